@@ -1,0 +1,18 @@
+"""Array types, and the blocks of rows that keep memory flat."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Array = NDArray[np.float64]
+type Indices = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
+
+BLOCK_CELLS = 1 << 17  # a megabyte, so that a block stays in the processor's cache
+
+
+def row_blocks(rows: int, width: int, least: int = 16) -> Iterator[slice]:
+    """Slices that cover `rows` rows of `width` cells each, none but the last shorter than `least`."""
+    size = max(BLOCK_CELLS // max(width, 1), least)
+    return (slice(start, min(start + size, rows)) for start in range(0, rows, size))

@@ -1,0 +1,1 @@
+"""What is observed: datasets, table reading and simulators."""

@@ -1,0 +1,1 @@
+"""What is assumed: bases, priors, and the algebra that every method shares."""
