@@ -7,10 +7,16 @@ import numpy as np
 
 from bayescompare.arrays import Array, Indices
 from bayescompare.data.inputs import Inputs
+from bayescompare.data.matrices import finite_matrix, require_same_rows, require_width
+from bayescompare.data.names import default_names, given_names
 
 
 class Dataset:
-    """Features X and a target t, from arrays or data frames."""
+    """Features X and a target t, from arrays, lists, or pandas or Polars frames and series.
+
+    Rows with a missing value are dropped and recorded. Anything else that cannot be used raises InputError.
+    A float64 array is held without a copy, so leave it unchanged while the dataset is in use.
+    """
 
     inputs: Inputs
     t: Array
@@ -25,12 +31,19 @@ class Dataset:
     """The file's name as the user gave it."""
 
     def __init__(self, X: Any, t: Any, *, names: Sequence[str] | None = None, target_name: str | None = None) -> None:
-        self.t = np.asarray(t, dtype=np.float64)
-        numeric = np.asarray(X, dtype=np.float64).reshape(len(self.t), -1)
-        default_names = ["x"] if numeric.shape[1] == 1 else [f"x{index}" for index in range(numeric.shape[1])]
-        self.inputs = Inputs(numeric, tuple(names or default_names))
-        self.target_name, self.lines = target_name or "t", np.arange(1, len(self.t) + 1)
-        self.dropped_rows, self.left_out, self.source = (), {}, None
+        self.source = None
+        matrix, column = finite_matrix(X, "X"), finite_matrix(t, "t")
+        if matrix is None or column is None or column.shape[1] != 1:
+            from bayescompare.data.frames import parts_from_objects  # imports Arrow
+
+            parts = parts_from_objects(X, t, names, target_name)
+            self.inputs, self.t, self.target_name, self.lines, self.dropped_rows, self.left_out = parts
+            return
+        rows, width = matrix.shape
+        require_same_rows(rows, len(column))
+        self.inputs = Inputs(matrix, default_names(width) if names is None else given_names(names, width))
+        self.t, self.target_name, self.lines = column[:, 0], target_name or "t", np.arange(1, rows + 1)
+        self.dropped_rows, self.left_out = (), {}
 
     @classmethod
     def from_parts(
@@ -52,6 +65,12 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.t)
 
+    def __repr__(self) -> str:
+        names = self.inputs.names
+        features = ", ".join(names[:5]) + (f", … {len(names):,} in all" if len(names) > 5 else "")
+        dropped = f", dropped_rows={len(self.dropped_rows)}" if self.dropped_rows else ""
+        return f"Dataset(rows={len(self)}, target={self.target_name!r}, features=[{features}]{dropped})"
+
     def take(self, rows: slice | Indices) -> "Dataset":
         return Dataset.from_parts(
             self.inputs.take(rows), self.t[rows], self.target_name, self.lines[rows], source=self.source
@@ -59,9 +78,17 @@ class Dataset:
 
 
 def as_inputs(X: Any, trained_on: Inputs, needed: Sequence[str]) -> Inputs:
-    """New rows with at least the `needed` columns of `trained_on`: a frame's by name, an array's by position."""
+    """The `needed` columns of `trained_on` in new rows: a frame's by name, an array's by position."""
     if isinstance(X, Dataset):
-        return X.inputs
+        X = X.inputs
+    names = trained_on.names
+    if not trained_on.text and (matrix := finite_matrix(X, "X", len(names))) is not None:
+        require_width(matrix.shape[1], len(names))
+        X = Inputs(matrix, names)
     if isinstance(X, Inputs):
-        return X
-    return Inputs(np.asarray(X, dtype=np.float64).reshape(-1, len(trained_on.names)), trained_on.numeric_names)
+        if X.numeric_names == trained_on.numeric_names and X.text.keys() == trained_on.text.keys():
+            return X.only(needed)
+        X = {**dict(zip(X.numeric_names, X.numeric.T, strict=True)), **X.text}
+    from bayescompare.data.frames import inputs_from_objects  # imports Arrow
+
+    return inputs_from_objects(X, trained_on, needed)

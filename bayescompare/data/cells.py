@@ -1,0 +1,65 @@
+"""Columns of text cells, held by Arrow.
+
+Arrow's own `to_numpy` imports pandas, which takes longer than reading most tables, so it is not used here.
+"""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from bayescompare.arrays import Array, Mask
+
+type Cells = pa.ChunkedArray
+"""Strings without nulls: an empty cell is the empty string."""
+
+
+def compute(function: str, *arguments: Any, **options: Any) -> Any:
+    """Arrow makes its compute functions at run time, out of a type checker's sight."""
+    return getattr(pc, function)(*arguments, **options)
+
+
+def to_numpy(values: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
+    """For numbers without nulls."""
+    if len(values) == 0:
+        return np.empty(0, dtype=np.intp)
+    return np.from_dlpack(values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values)
+
+
+def to_mask(flags: pa.ChunkedArray) -> Mask:
+    return to_numpy(flags.cast(pa.uint8())).astype(bool)
+
+
+def matches(cells: Cells, pattern: str) -> Mask:
+    """Which cells the RE2 pattern matches from end to end."""
+    return to_mask(compute("match_substring_regex", cells, f"^(?:{pattern})$"))
+
+
+def select(cells: Cells, mask: Mask) -> Cells:
+    if mask.all():
+        return cells
+    bits = pa.py_buffer(np.packbits(mask, bitorder="little"))
+    return cells.filter(pa.Array.from_buffers(pa.bool_(), len(mask), [None, bits]))
+
+
+def trim(cells: Cells) -> Cells:
+    return compute("utf8_trim_whitespace", cells)
+
+
+def is_blank(cells: Cells) -> Mask:
+    return to_numpy(compute("binary_length", trim(cells))) == 0
+
+
+def distinct(cells: Cells) -> Cells:
+    return pa.chunked_array([cells.unique()])
+
+
+def as_floats(cells: Cells) -> Array | None:
+    """The correctly rounded values, or None unless every cell is a plain number."""
+    try:
+        cells[:32].cast(pa.float64())  # failing on a whole column is slow
+        return to_numpy(cells.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
