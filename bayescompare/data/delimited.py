@@ -1,6 +1,7 @@
 """CSV and TSV files."""
 
 import csv
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -58,7 +59,7 @@ def read_delimited(path: Path, wanted: Sequence[str]) -> Sheet:
 
 
 def _separator(head: list[str]) -> str:
-    sample = "".join(line[:400].rstrip("\r\n") + "\n" for line in head)
+    sample = "".join(line[:400].rstrip("\r\n") + "\n" for line in head).replace("\0", "")  # the sniffer refuses NUL
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=_SEPARATORS)
     return dialect.delimiter if dialect and dialect.delimiter else ","
 
@@ -80,7 +81,9 @@ def _names(header: list[str], rows: list[list[str]], separator: str) -> list[str
 
 def _count_lines(path: Path) -> int:
     with path.open("rb") as file:
-        return sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
+        breaks = sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
+        file.seek(-1, os.SEEK_END)
+        return breaks + (file.read() != b"\n")
 
 
 def _parse(path: Path, encoding: str, separator: str, skip: int, width: int) -> tuple[pa.Table, list[Any]]:
@@ -117,7 +120,7 @@ def _lines(table: pa.Table, misfits: list[Any], header_line: int, line_count: in
     records = np.arange(header_line + 1, header_line + 1 + len(table) + len(misfits))
     records = np.setdiff1d(records, [row.number for row in misfits], assume_unique=True) if misfits else records
     breaks = np.zeros(len(table), dtype=np.intp)
-    if line_count != header_line + len(table) + len(misfits) or len(table) < 100_000:
+    if line_count != header_line + len(table) + len(misfits):  # some cells span lines
         for cells in table.columns:
             inside = to_numpy(compute("count_substring", cells, "\n"))
             for row in np.flatnonzero(inside):

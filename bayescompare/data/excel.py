@@ -20,7 +20,7 @@ def read_excel(path: Path, wanted: Sequence[str]) -> Sheet:
     try:
         with CalamineWorkbook.from_path(path) as workbook:
             sheets = [
-                workbook.get_sheet_by_name(sheet.name)
+                workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
                 for sheet in workbook.sheets_metadata
                 if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
             ]

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescompare.arrays import Mask
-from bayescompare.data.cells import is_blank, matches, select, trim
+from bayescompare.arrays import Array, Mask
+from bayescompare.data.cells import Cells, is_blank, matches, select, trim
 from bayescompare.data.names import name_key
 from bayescompare.data.sheet import Column, Sheet
 from bayescompare.errors import InputError
@@ -55,7 +55,7 @@ def _blank(column: Column) -> Mask:
     return np.isnan(column.values) if isinstance(column.values, np.ndarray) else is_blank(column.values)
 
 
-def _select(column: Column, rows: Mask) -> object:
+def _select(column: Column, rows: Mask) -> Array | Cells:
     return column.values[rows] if isinstance(column.values, np.ndarray) else select(column.values, rows)
 
 

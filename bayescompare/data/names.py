@@ -57,7 +57,8 @@ def find_columns(wanted: Sequence[str], names: Sequence[str], others: Collection
     found: dict[int, str] = {}
     for name in wanted:
         alike = by_key[name_key(str(name))]
-        matches = [at for at in alike if names[at] == tidy(name)] or [at for at in alike if names[at] not in reserved]
+        exact = [at for at in alike if names[at] in (name, tidy(name))]
+        matches = exact or [at for at in alike if names[at] not in reserved]
         if not matches:
             raise unknown_name("column", name, [name for name in names if name])
         if len(matches) > 1:
