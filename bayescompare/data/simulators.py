@@ -1,0 +1,131 @@
+"""Seeded synthetic data with a known truth."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescompare.arrays import Array
+from bayescompare.data.dataset import Dataset
+from bayescompare.errors import InputError, require_between, require_integer
+
+type Seed = int | np.random.SeedSequence
+MOST_CELLS = 500_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """Training rows, fresh test rows, and what is known of the truth."""
+
+    data: Dataset
+    test: Dataset
+    truth: Array | None = None
+    """The noise-free target at the test rows."""
+    coefficients: Array | None = None
+    """The true slope of each feature, where the truth is linear."""
+
+
+def _streams(seed: Seed, rows: int, test_rows: int, features: int = 1) -> list[np.random.Generator]:
+    """Separate streams for the training and the test rows, so that the number of one never changes the other."""
+    if not isinstance(seed, np.random.SeedSequence):
+        require_integer("seed", seed, 0)
+        seed = np.random.SeedSequence(seed)
+    require_integer("features", features, 1, 100_000)
+    require_integer("rows", rows, 1, MOST_CELLS // features)
+    require_integer("test_rows", test_rows, 1, MOST_CELLS // features)
+    test_seed = np.random.SeedSequence(seed.entropy, spawn_key=(*seed.spawn_key, 1))
+    return [np.random.default_rng(seed), np.random.default_rng(test_seed)]
+
+
+def simulate_outliers(
+    seed: Seed = 0,
+    *,
+    rows: int = 100,
+    outliers: int = 5,
+    outlier_size: float = 1.0,
+    outlier_position: float = 100.0,
+    test_rows: int = 200,
+) -> Simulation:
+    """`rows` clean points, t = 3g + 2 observed at x = g + Normal(0, 3²) for g on [0, 100], and then the outliers.
+
+    The outliers stand across 4 units of x from `outlier_position`. At size 1 their targets run from 3000 to 3900,
+    and the size scales their height above the clean line. Test rows are clean, and the truth is the line 3x + 2.
+    """
+    rng, test_rng = _streams(seed, rows, test_rows)
+    require_integer("outliers", outliers, 0, MOST_CELLS)
+    require_between("outlier_size", outlier_size)
+    require_between("outlier_position", outlier_position)
+    grid, offsets = np.linspace(0, 100, rows), np.linspace(0, 4, outliers)
+    heights = np.interp(offsets, range(5), [3000, 3300, 3600, 3800, 3900]) - (3 * (100 + offsets) + 2)
+    x = np.append(grid + 3 * rng.normal(size=rows), outlier_position + offsets)
+    t = np.append(3 * grid + 2, 3 * (outlier_position + offsets) + 2 + outlier_size * heights)
+    test_grid = test_rng.uniform(0, 100, test_rows)
+    test_x = test_grid + 3 * test_rng.normal(size=test_rows)
+    return Simulation(Dataset(x, t), Dataset(test_x, 3 * test_grid + 2), 3 * test_x + 2, np.array([3.0]))
+
+
+def simulate_sinusoid(seed: Seed = 0, *, rows: int = 30, noise: float = 0.3, test_rows: int = 200) -> Simulation:
+    """t = sin(2πx) + Normal(0, noise²) for x uniform on [0, 1], as in PRML 1.1."""
+    rng, test_rng = _streams(seed, rows, test_rows)
+    require_between("noise", noise, above=0)
+
+    def draw(rng: np.random.Generator, count: int) -> tuple[Dataset, Array]:
+        x = rng.uniform(size=count)
+        truth = np.sin(2 * np.pi * x)
+        return Dataset(x, truth + noise * rng.normal(size=count)), truth
+
+    return Simulation(draw(rng, rows)[0], *draw(test_rng, test_rows))
+
+
+def simulate_linear(
+    seed: Seed = 0,
+    *,
+    rows: int = 100,
+    features: int = 10,
+    signal_to_noise: float = 4.0,
+    correlation: float = 0.0,
+    sparsity: float = 0.0,
+    noise_dof: float = np.inf,
+    test_rows: int = 200,
+) -> Simulation:
+    """t = x·w + noise of scale 1, for standard normal features with one `correlation` between every pair.
+
+    A share `sparsity` of the weights is zero. The rest are normal, with the variance that makes the expected
+    variance of x·w equal `signal_to_noise`. The noise is Student-t with `noise_dof` degrees of freedom.
+    """
+    rng, test_rng = _streams(seed, rows, test_rows, features)
+    for name, value, limit in (
+        ("signal_to_noise", signal_to_noise, np.inf),
+        ("correlation", correlation, 1),
+        ("sparsity", sparsity, 1),
+    ):
+        require_between(name, value, below=limit)
+        if value < 0:
+            raise InputError(f"{name} cannot be negative, as {value!r} is.")
+    if noise_dof != np.inf:
+        require_between("noise_dof", noise_dof, above=0)
+    active = max(1, round(features * (1 - sparsity)))
+    weights = np.zeros(features)
+    weights[:active] = rng.normal(size=active) * np.sqrt(signal_to_noise / active)
+
+    def draw(rng: np.random.Generator, count: int) -> tuple[Dataset, Array]:
+        x = rng.normal(size=(count, features))
+        x *= np.sqrt(1 - correlation)
+        x += np.sqrt(correlation) * rng.normal(size=(count, 1))
+        noise = rng.normal(size=count) if noise_dof == np.inf else rng.standard_t(noise_dof, size=count)
+        truth = x @ weights
+        return Dataset(x, truth + noise), truth
+
+    return Simulation(draw(rng, rows)[0], *draw(test_rng, test_rows), weights)
+
+
+SIMULATORS: dict[str, Callable[..., Simulation]] = {
+    "outliers": simulate_outliers,
+    "sinusoid": simulate_sinusoid,
+    "linear": simulate_linear,
+}
+
+
+def outliers(seed: int = 0) -> Dataset:
+    """The outlier dataset: 100 points near a line, then five gross outliers."""
+    return simulate_outliers(seed).data

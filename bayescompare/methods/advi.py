@@ -1,0 +1,163 @@
+"""Mean-field ADVI on the PyMC model's own log density and gradient, run until it is at an optimum of the ELBO."""
+
+import math
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from bayescompare.arrays import Array, row_blocks
+from bayescompare.methods.guide import Guide, find_guide, require_row_by_row
+from bayescompare.methods.mean_field import Factors, LogDensity, ascend, balanced_noise, weight_factors
+from bayescompare.methods.options import Options
+from bayescompare.model.problem import Problem
+from bayescompare.posterior.fit import Fit
+from bayescompare.posterior.posteriors import Draws, MeanField
+from bayescompare.posterior.precisions import DRAWS, LogNormals, Points
+
+TOLERANCE, AIM = 0.1, 0.04
+"""Distances from the optimum, in its sds: the one that counts as converged, and the one at which to stop early."""
+TRAVEL_RATE, SETTLE_RATE, ROUND = 0.5, 0.15, 100
+STILL_TRAVELLING = 0.5
+MOST_WEIGHTS_FOR_COLD_START = 100
+
+
+def compile_advi(problem: Problem, options: Options) -> tuple[Any, list[str]]:
+    gaussian = problem.model.gaussian
+    if not gaussian:
+        require_row_by_row(problem)
+    families = problem.priors.alpha.family, problem.priors.beta.family
+    return _compile(families, problem.spectrum.centred and not gaussian, gaussian)
+
+
+@cache
+def _compile(families: tuple[str, str], free_intercept: bool, gaussian: bool) -> tuple[Any, list[str]]:
+    """The log density and gradient at many points at once, for any number of weights, and the names of its data."""
+    import pytensor
+    import pytensor.tensor as pt
+    from pytensor.graph import rewrite_graph, vectorize_graph
+
+    from bayescompare.methods.pymc_models import variational_model
+
+    model = variational_model(families, free_intercept, gaussian)
+    points, variables = pt.dmatrix("points"), {value.name: value for value in model.value_vars}
+    weights, scalars = variables.pop("w"), len(variables)
+    batched = {value: points[:, index - scalars] for index, value in enumerate(variables.values())}
+    inputs = {data: data.type(data.name) for data in model.data_vars}
+    log_density = rewrite_graph(model.logp(), include=("canonicalize", "stabilize"))
+    values = vectorize_graph(log_density, {weights: points[:, :-scalars], **batched, **inputs})
+    outputs = [values, pt.grad(values.sum(), points)]
+    function = pytensor.function([points, *inputs.values()], outputs, mode="NUMBA", trust_input=True)
+    return function, [data.name for data in inputs]
+
+
+def bind_log_density(problem: Problem, guide: Guide, options: Options) -> LogDensity:
+    from bayescompare.methods.pymc_models import model_data
+
+    function, names = compile_advi(problem, options)
+    data = list(model_data(problem, guide, names).values())
+    width = problem.design.width + (0 if problem.model.gaussian else len(problem.data))
+
+    def log_density(points: Array) -> tuple[Array, Array]:
+        parts = [function(points[rows], *data) for rows in row_blocks(len(points), width, least=128)]
+        return parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))  # type: ignore[return-value]
+
+    return log_density
+
+
+def fit_advi(problem: Problem, seed: int, options: Options) -> Fit:
+    from arviz_stats.base import array_stats
+
+    from bayescompare.methods.elbo_optimum import gaussian_elbo, gaussian_optimum, sampled_optimum
+
+    rng, guide, width = np.random.default_rng(seed), find_guide(problem), problem.design.width
+    log_density, start = bind_log_density(problem, guide, options), _start(problem, guide)
+    noise = rng.standard_normal((math.prod(DRAWS) if width < 1000 else 1000, len(start.mean)))
+    if problem.model.gaussian:
+        nearest_optimum = partial(gaussian_optimum, guide, problem.priors)
+    else:
+        nearest_optimum = partial(sampled_optimum, log_density, guide, balanced_noise(rng, *noise.shape))
+    q, distance, elbo_path, jumped = _optimise(log_density, guide, start, nearest_optimum, options, rng)
+
+    points = q.mean + q.sd * noise
+    log_ratios = log_density(points)[0] + q.entropy + ((noise**2).sum(axis=1) - noise.shape[1]) / 2
+    precisions = LogNormals(q.mean[width : width + 2], q.sd[width : width + 2])
+    diagnostics = {
+        "steps": len(elbo_path),
+        "distance_from_optimum": distance,
+        "jumped_to_optimum": jumped,
+        "pareto_k": float(array_stats.psislw(-log_ratios)[1]),
+        **dict(zip(("log_ratio_mean", "log_ratio_sd"), precisions.moments("ratio"), strict=True)),
+    }
+    converged = distance < TOLERANCE
+    gaussian = problem.model.gaussian
+    return Fit(
+        problem,
+        MeanField(guide.spectrum, precisions, q.mean[:width], q.sd[:width]) if gaussian else _draws(guide, points),
+        converged=converged,
+        log_evidence=gaussian_elbo(guide, problem.priors, q)[0] if gaussian else float(log_ratios.mean()),
+        evidence_kind="lower bound",
+        diagnostics=diagnostics,
+        path={"elbo": elbo_path - gaussian * guide.spectrum.log_rows / 2},
+        sample_stats={} if gaussian else {"log_importance_ratio": log_ratios.reshape(DRAWS[0], -1)},
+        notes=() if converged else (f"After {len(elbo_path):,} steps it is {distance:.2g} sd from the ELBO's optimum.",),
+    )
+
+
+def _start(problem: Problem, guide: Guide) -> Factors:
+    """At the posterior mode, with roughly each parameter's sd given the others."""
+    mode, spectrum = guide.mode, guide.spectrum
+    logs = np.array([mode.log_ratio + mode.log_beta, mode.log_beta])
+    alpha, beta = np.exp(logs)
+    weights = weight_factors(guide, alpha, beta)
+    alpha_curvature = spectrum.width / 2 + problem.priors.alpha.slope_and_curvature(logs[0])[1]
+    mean, sd = [*weights.mean, *logs], [*weights.sd, min(alpha_curvature**-0.5, 1), mode.log_beta_sd]
+    if not problem.model.gaussian:
+        mean, sd = [*mean, math.log(guide.dof)], [*sd, min(2 / math.sqrt(spectrum.rows), 0.5)]
+        if spectrum.centred:
+            mean, sd = [*mean, 0.0], [*sd, (beta * spectrum.rows) ** -0.5]
+    return Factors(np.array(mean), np.array(sd))
+
+
+def _optimise(
+    log_density: LogDensity,
+    guide: Guide,
+    q: Factors,
+    nearest_optimum: Callable[[Factors], Factors],
+    options: Options,
+    rng: np.random.Generator,
+) -> tuple[Factors, float, Array, bool]:
+    """Travel in long steps, then average short ones in ever longer rounds until the average is at the optimum.
+
+    Returns that average, its distance from the optimum, the ELBO path, and whether the travel was cut short.
+    """
+    may_jump = options.advi_start == "auto"
+    jumped = may_jump and guide.spectrum.width > MOST_WEIGHTS_FOR_COLD_START
+    q, travelling = nearest_optimum(q) if jumped else q, not jumped
+    path, averages, lengths = np.empty(0), [], []
+    while True:
+        steps = min(max(ROUND, sum(lengths)), options.advi_steps - len(path))
+        q, average, elbo = ascend(log_density, guide, q, TRAVEL_RATE if travelling else SETTLE_RATE, steps, rng)
+        path = np.append(path, elbo)
+        if not np.isfinite(q).all():
+            raise FloatingPointError("ADVI's steps overflowed.")
+        if not travelling:
+            averages, lengths = [*averages, average], [*lengths, steps]
+            average = Factors(*np.average(averages, axis=0, weights=lengths))
+        optimum = nearest_optimum(average)
+        distance = average.distance(optimum)
+        enough = AIM if sum(lengths) < 8 * ROUND else TOLERANCE
+        if (not travelling and distance < enough) or len(path) >= options.advi_steps:
+            return average, distance, path, jumped
+        if travelling and may_jump and distance > STILL_TRAVELLING:
+            q, jumped = optimum, True
+        travelling = travelling and not may_jump and distance > STILL_TRAVELLING and len(path) < options.advi_steps / 2
+
+
+def _draws(guide: Guide, points: Array) -> Draws:
+    spectrum = guide.spectrum
+    weights, rest = np.split(points.reshape(DRAWS[0], -1, points.shape[1]), [spectrum.width], axis=2)
+    log_alpha, log_beta, log_dof, *level = np.moveaxis(rest, 2, 0)
+    intercept = spectrum.target_mean + sum(level) - weights @ spectrum.column_means
+    return Draws(Points(log_alpha, log_beta), np.ascontiguousarray(weights), intercept, np.exp(log_dof))

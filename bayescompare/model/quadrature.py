@@ -1,0 +1,185 @@
+"""Integrals of the posterior over (ln λ, ln β), for one dataset or several at once.
+
+Given λ, the posterior is log-concave in ln β, so Newton's method finds where to put the nodes. In ln λ it can have
+several modes, long tails or a narrow peak, so that range is scanned and refined. The trapezoid rule converges
+geometrically on both axes. The idea follows Greengard, Gelman and Vehtari, arXiv 2011.04829.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescompare.arrays import Array
+from bayescompare.model.priors import Priors
+from bayescompare.model.spectrum import LOG_2PI, Curves, log_evidence
+
+
+class Accuracy(NamedTuple):
+    depth: float
+    """Nodes this many nats below the peak are negligible."""
+    step: float
+    """The largest step in ln λ."""
+    step_in_sds: float
+    laplace_from: float
+    """From this curvature in ln β upwards, Laplace's method with Stirling's term replaces that axis's nodes."""
+
+
+FOR_QUANTILES = Accuracy(depth=22.0, step=0.3, step_in_sds=0.45, laplace_from=math.inf)
+FOR_INTEGRALS = Accuracy(depth=14.0, step=0.6, step_in_sds=1.0, laplace_from=300.0)
+SCAN_STEP = 1.2
+FARTHEST = 650.0
+"""Beyond this ln λ overflows."""
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """The best ln β along a grid of ln λ. Arrays are datasets × grid."""
+
+    log_ratio: Array
+    misfit: Array
+    complexity: Array
+    log_beta: Array
+    curvature: Array
+    height: Array
+
+    @property
+    def log_marginal(self) -> Array:
+        """Laplace's approximation to the integral over ln β."""
+        return self.height + (LOG_2PI - np.log(self.curvature)) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """ln β = centre + spread × offset. `mass` is datasets × ln λ × offsets, and sums to one for each dataset."""
+
+    log_ratio: Array
+    centre: Array
+    spread: Array
+    offsets: Array
+    mass: Array
+    log_evidence: Array
+
+    @property
+    def log_beta(self) -> Array:
+        return self.centre[..., None] + self.spread[..., None] * self.offsets
+
+
+def log_posterior(
+    count: int, misfit: Array, complexity: Array, priors: Priors, log_ratio: Array, log_beta: Array
+) -> Array:
+    """ln p(t, ln λ, ln β). The change from (ln α, ln β) has a Jacobian of one."""
+    hyperprior = priors.alpha.log_density(log_ratio + log_beta) + priors.beta.log_density(log_beta)
+    return log_evidence(count, misfit, complexity, log_beta) + hyperprior
+
+
+@np.errstate(over="ignore", under="ignore")
+def integrate(curves: Curves, priors: Priors, accuracy: Accuracy) -> Nodes:
+    ridge = locate(curves, priors, accuracy)
+    marginal, spread = ridge.log_marginal, ridge.curvature**-0.5
+    peak = marginal.max(axis=1, keepdims=True)
+    flattest = float(ridge.curvature[marginal > peak - accuracy.depth].min())
+    if flattest > accuracy.laplace_from:
+        offsets, mass = np.zeros(1), np.exp(marginal + 1 / (12 * ridge.curvature) - peak)[None]
+    else:
+        # Start from the reach of a log-gamma density of that curvature, whose left tail is the long one.
+        gap, reach = min(0.9, 0.5 * flattest**0.5), math.sqrt(2 * accuracy.depth)
+        below, above = (math.ceil(x / gap) for x in (reach + min(0.6 * accuracy.depth / flattest**0.5, 30), reach))
+        while True:
+            offsets = gap * np.arange(-below, above + 1)
+            log_beta = ridge.log_beta + spread * offsets[:, None, None]
+            joint = log_posterior(curves.count, ridge.misfit, ridge.complexity, priors, ridge.log_ratio, log_beta)
+            mass = np.exp(joint - peak) * (spread * gap)
+            open_below, open_above = mass[[0, -1]].max(axis=(1, 2)) > math.exp(-accuracy.depth)
+            if not (open_below or open_above):
+                break
+            below, above = below * (1 + open_below), above * (1 + open_above)
+    total = mass.sum(axis=(0, 2))
+    evidence = peak[:, 0] + np.log(total * (ridge.log_ratio[1] - ridge.log_ratio[0]))
+    return Nodes(ridge.log_ratio, ridge.log_beta, spread, offsets, np.moveaxis(mass / total[:, None], 0, -1), evidence)
+
+
+@np.errstate(over="ignore", under="ignore")
+def locate(curves: Curves, priors: Priors, accuracy: Accuracy) -> Ridge:
+    """The ridge on an even grid of ln λ that covers and resolves every dataset's posterior."""
+    ridge, step = _scan(curves, priors, accuracy.depth), SCAN_STEP
+    while True:
+        marginal = ridge.log_marginal
+        relative = (marginal - marginal.max(axis=1, keepdims=True))[:, 1:-1]
+        rises = np.diff(marginal, axis=1)
+        bend = np.maximum(rises[:, :-1] - rises[:, 1:], 0)
+        # A narrow peak can stand above its nearest node by a share of the second difference there.
+        peaks = (rises[:, :-1] >= 0) & (rises[:, 1:] <= 0) & (relative + bend / 4 > -accuracy.depth)
+        sharpest = math.sqrt(bend[peaks | (relative > -3)].max())
+        if step <= accuracy.step and sharpest <= accuracy.step_in_sds:
+            return ridge
+        kept = np.flatnonzero((peaks | (relative > -accuracy.depth)).any(axis=0))
+        low, high = ridge.log_ratio[kept[0]], ridge.log_ratio[kept[-1] + 2]
+        step = min(accuracy.step, max(step / 16, step * 0.8 * accuracy.step_in_sds / max(sharpest, 1e-9)))
+        if high - low > 2e5 * step:
+            raise FloatingPointError("The posterior is too sharp to integrate: the hyperprior contradicts the data.")
+        ridge = _ridge(curves, priors, np.arange(low - step, high + 2 * step, step))
+
+
+def _scan(curves: Curves, priors: Priors, depth: float) -> Ridge:
+    """A coarse grid with both ends negligible and falling. Beyond the spectrum the posterior cannot rise again."""
+    favoured = np.ravel(priors.alpha.mode - priors.beta.mode)
+    low = min(curves.span[0], favoured.min()) - depth
+    high = max(curves.span[1], favoured.max()) + math.log(curves.count) + depth
+    while True:
+        ridge = _ridge(curves, priors, np.arange(max(low, -FARTHEST), min(high, FARTHEST), SCAN_STEP))
+        marginal = ridge.log_marginal
+        ends, inner = marginal[:, [0, -1]], marginal[:, [1, -2]]
+        still_open = (ends > marginal.max(axis=1, keepdims=True) - depth) | (ends > inner)
+        open_below, open_above = still_open.any(axis=0)
+        if not (open_below or open_above):
+            return ridge
+        if (open_below and low < -FARTHEST) or (open_above and high > FARTHEST):
+            raise FloatingPointError("The posterior of α/β reaches beyond 1e±280. Use a narrower hyperprior.")
+        low, high = low - 2 * depth * open_below, high + 2 * depth * open_above
+
+
+def _ridge(curves: Curves, priors: Priors, log_ratio: Array) -> Ridge:
+    misfit, complexity = curves.terms(log_ratio)
+    log_beta = _balance_walls(curves.count, misfit, priors, log_ratio)
+    walled_below = np.any(priors.alpha.walls[2]) or np.any(priors.beta.walls[2])
+    for _ in range(500):
+        pull = np.exp(log_beta) * (misfit / 2)
+        alpha_slope, alpha_curvature = priors.alpha.slope_and_curvature(log_ratio + log_beta)
+        beta_slope, beta_curvature = priors.beta.slope_and_curvature(log_beta)
+        curvature = pull + alpha_curvature + beta_curvature
+        step = (curves.count / 2 - pull + alpha_slope + beta_slope) / curvature
+        # Newton's step overshoots towards an exponential wall, where its logarithm is exact.
+        damped = np.copysign(np.log1p(np.abs(step)), step)
+        log_beta = log_beta + (damped if walled_below else np.where(step > 0, damped, np.maximum(step, -4.0)))
+        if (step**2 * np.minimum(curvature, 1e16)).max() < 1e-3:
+            height = log_posterior(curves.count, misfit, complexity, priors, log_ratio, log_beta)
+            return Ridge(log_ratio, misfit, complexity, log_beta, curvature, height)
+    raise FloatingPointError("The posterior of β could not be located.")
+
+
+def _balance_walls(count: int, misfit: Array, priors: Priors, log_ratio: Array) -> Array:
+    """The ln β at which the slope a − b·β + c/β vanishes: exact for gamma and half-normal priors, else a start."""
+    (a_alpha, b_alpha, c_alpha), (a_beta, b_beta, c_beta) = priors.alpha.walls, priors.beta.walls
+    ratio = np.exp(log_ratio)
+    a, b, c = count / 2 + a_alpha + a_beta, misfit / 2 + (b_alpha * ratio + b_beta), c_alpha / ratio + c_beta
+    return np.log((a + np.sqrt(a**2 + 4 * b * c)) / (2 * b) if np.any(c) else a / b)
+
+
+class Mode(NamedTuple):
+    log_ratio: float
+    log_beta: float
+    log_ratio_sd: float
+    log_beta_sd: float
+    """Given λ."""
+
+
+def find_mode(curves: Curves, priors: Priors) -> Mode:
+    """The posterior mode of (ln α, ln β) to a fraction of an sd. Unlike the evidence's maximum, it is finite."""
+    ridge = locate(curves, priors, FOR_INTEGRALS)
+    best = int(np.argmax(ridge.height[0, 1:-1])) + 1
+    before, top, after = ridge.height[0, best - 1 : best + 2]
+    curvature = (2 * top - before - after) / (ridge.log_ratio[1] - ridge.log_ratio[0]) ** 2
+    spreads = max(curvature, 0.25) ** -0.5, ridge.curvature[0, best] ** -0.5
+    return Mode(float(ridge.log_ratio[best]), float(ridge.log_beta[0, best]), *map(float, spreads))

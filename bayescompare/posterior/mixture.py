@@ -1,0 +1,110 @@
+"""For each of many quantities, a mixture of normal or Student-t components."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayescompare.arrays import Array, Indices
+
+TINY = float(np.finfo(float).tiny)
+MOST_STUDENT_COMPONENTS = 1000
+"""For quantiles only: the Student-t distribution function is slow, and the noise dwarfs the thinning's error."""
+
+
+def normal_cdf(z: Array) -> Array:
+    from scipy.special import ndtr
+
+    return ndtr(z)
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """`location` and `scale` are quantities × components. A scale of zero is a point mass."""
+
+    location: Array
+    scale: Array
+    weight: Array
+    dof: Array | None = None
+
+    def take(self, rows: Indices) -> "Mixture":
+        return replace(self, location=self.location[rows], scale=self.scale[rows])
+
+    def variance(self) -> Array:
+        if self.dof is not None and self.dof.min() <= 2:
+            return np.full(len(self.location), np.inf)
+        inflation = 1.0 if self.dof is None else self.dof / (self.dof - 2)
+        deviation = self.location - (self.location @ self.weight)[:, None]
+        return (self.scale**2 * inflation + deviation**2) @ self.weight
+
+    @np.errstate(over="ignore")
+    def _standardized(self, values: Array) -> Array:
+        return (values[:, None] - self.location) / np.maximum(self.scale, TINY)
+
+    @np.errstate(over="ignore")
+    def component_log_densities(self, values: Array) -> Array:
+        squares, log_scale = self._standardized(values) ** 2, np.log(np.maximum(self.scale, TINY))
+        if self.dof is None:
+            return -squares / 2 - log_scale - math.log(2 * math.pi) / 2
+        from scipy.special import betaln
+
+        constant = betaln(0.5, self.dof / 2) + np.log(self.dof) / 2
+        return -(self.dof + 1) / 2 * np.log1p(squares / self.dof) - log_scale - constant
+
+    def component_cdfs(self, values: Array) -> Array:
+        if self.dof is None:
+            return normal_cdf(self._standardized(values))
+        from scipy.special import stdtr
+
+        return stdtr(self.dof, self._standardized(values))
+
+    def cdf(self, values: Array) -> Array:
+        return self.component_cdfs(values) @ self.weight
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def log_density(self, values: Array) -> tuple[Array, Array]:
+        """Also the effective number of components that each value's density rests on."""
+        terms = self.component_log_densities(values)
+        peak = terms.max(axis=1)
+        terms = np.exp(terms - np.where(np.isfinite(peak), peak, 0)[:, None]) * self.weight
+        total = terms.sum(axis=1)
+        return peak + np.log(total), total**2 / np.einsum("rp,rp->r", terms, terms)
+
+    def sample(self, rng: np.random.Generator) -> Array:
+        """One draw from every component."""
+        shape = self.location.shape
+        noise = rng.standard_normal(shape) if self.dof is None else rng.standard_t(self.dof, shape)
+        return self.location + self.scale * noise
+
+    @np.errstate(divide="ignore", invalid="ignore", over="ignore")
+    def quantile(self, probability: float) -> Array:
+        """By Newton's method, falling back on bisection between the components' own quantiles."""
+        from scipy.special import ndtri, stdtrit
+
+        if not self.scale.any():
+            return np.quantile(self.location, probability, axis=1)
+        if self.dof is not None and len(self.weight) > MOST_STUDENT_COMPONENTS:
+            kept = slice(None, None, math.ceil(len(self.weight) / MOST_STUDENT_COMPONENTS))
+            weight = self.weight[kept] / self.weight[kept].sum()
+            return Mixture(self.location[:, kept], self.scale[:, kept], weight, self.dof[kept]).quantile(probability)
+        standard = np.broadcast_to(
+            ndtri(probability) if self.dof is None else stdtrit(self.dof, probability), self.weight.shape
+        )
+        own = self.location + self.scale * standard
+        low, high = own.min(axis=1), own.max(axis=1)
+        typical_scale = np.exp(np.log(self.scale) @ self.weight)
+        root = np.clip(self.location @ self.weight + typical_scale * np.median(standard), low, high)
+        active = np.flatnonzero(low < high)
+        for _ in range(200):
+            if not len(active):
+                break
+            part, guess = self.take(active), root[active]
+            excess = part.cdf(guess) - probability
+            low[active] = np.where(excess < 0, guess, low[active])
+            high[active] = np.where(excess < 0, high[active], guess)
+            newton = guess - excess / (np.exp(part.component_log_densities(guess)) @ self.weight)
+            inside = (newton >= low[active]) & (newton <= high[active])
+            root[active] = np.where(inside, newton, (low[active] + high[active]) / 2)
+            settled = inside & (np.abs(excess) < 1e-3 * min(probability, 1 - probability))
+            active = active[~settled & (root[active] != guess)]
+        return root

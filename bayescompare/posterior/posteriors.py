@@ -1,0 +1,230 @@
+"""The three forms that a posterior over the weights takes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescompare.arrays import Array, row_blocks
+from bayescompare.model.one_row import Updates
+from bayescompare.model.priors import Priors
+from bayescompare.model.quadrature import FOR_INTEGRALS, integrate
+from bayescompare.model.spectrum import Spectrum
+from bayescompare.posterior.grid import Grid
+from bayescompare.posterior.mixture import Mixture
+from bayescompare.posterior.precisions import LogNormals, Points, Precisions, Variances
+
+
+class Query(NamedTuple):
+    """Quantities of the form vector·w + intercept × (the free intercept) + unseen weights + noise."""
+
+    vectors: Array
+    intercept: Array
+    unseen: Array
+    noisy: bool
+
+
+class RowScores(NamedTuple):
+    """How each of some rows was predicted."""
+
+    log_density: Array
+    mean: Array
+    pit: Array
+    """The predictive distribution function at the observed target."""
+    support: Array
+    """The effective number of draws or nodes behind the density; infinite where it is exact."""
+
+    @classmethod
+    def join(cls, parts: "list[RowScores]") -> "RowScores":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Posterior:
+    precisions: Precisions
+
+    def mean(self, query: Query) -> Array:
+        raise NotImplementedError
+
+    def mixture(self, query: Query) -> Mixture:
+        raise NotImplementedError
+
+    def draw(self, rng: np.random.Generator, thin: int = 1) -> "Draws":
+        raise NotImplementedError
+
+    @cached_property
+    def variances(self) -> Variances:
+        return self.precisions.variances
+
+    def variance(self, query: Query) -> Array:
+        return self.mixture(query).variance()
+
+    def score(self, query: Query, target: Array) -> RowScores:
+        mixture = self.mixture(query)
+        log_density, support = mixture.log_density(target)
+        if len(mixture.weight) == 1:
+            support = np.full(len(target), np.inf)
+        return RowScores(log_density, self.mean(query), mixture.cdf(target), support)
+
+
+@dataclass(frozen=True, eq=False)
+class Draws(Posterior):
+    """Joint draws, as chains × draws (× weights). Without a free intercept that is zero."""
+
+    precisions: Points
+    weights: Array
+    intercept: Array
+    dof: Array | None = None
+
+    def mean(self, query: Query) -> Array:
+        return query.vectors @ self.weights.mean(axis=(0, 1)) + query.intercept * self.intercept.mean()
+
+    def mixture(self, query: Query) -> Mixture:
+        prior, noise, weight = self.variances
+        location = query.vectors @ self.weights.reshape(len(weight), -1).T
+        location += query.intercept[:, None] * self.intercept.ravel()
+        variance = query.noisy * noise + query.unseen[:, None] * prior
+        if self.dof is None or not query.noisy:
+            return Mixture(location, np.sqrt(variance), weight)
+        if query.unseen.any():  # a normal plus a Student-t has no closed form, so the unseen weight is drawn too
+            unseen = np.random.default_rng(0).standard_normal(len(weight))
+            location += np.sqrt(query.unseen[:, None] * prior) * unseen
+        return Mixture(location, np.broadcast_to(np.sqrt(noise), location.shape), weight, self.dof.ravel())
+
+    def draw(self, rng: np.random.Generator, thin: int = 1) -> "Draws":
+        dof = None if self.dof is None else self.dof[:, ::thin]
+        return Draws(self.precisions.thinned(thin), self.weights[:, ::thin], self.intercept[:, ::thin], dof)
+
+
+@dataclass(frozen=True, eq=False)
+class InterceptIntegrated(Posterior):
+    """Given w and β, a free intercept is Normal(mean t − mean Φ·w, 1/(Nβ))."""
+
+    spectrum: Spectrum
+
+    @property
+    def weight_mean(self) -> Array:
+        raise NotImplementedError
+
+    def draw_weights(self, variances: Variances, rng: np.random.Generator) -> Array:
+        raise NotImplementedError
+
+    def centred(self, query: Query) -> Array:
+        return query.vectors - query.intercept[:, None] * self.spectrum.column_means
+
+    def noise_share(self, query: Query) -> Array:
+        return query.noisy + query.intercept[:, None] ** 2 * self.spectrum.intercept_variance
+
+    def mean(self, query: Query) -> Array:
+        return self.centred(query) @ self.weight_mean + query.intercept * self.spectrum.target_mean
+
+    def draw(self, rng: np.random.Generator, thin: int = 1) -> Draws:
+        points, spectrum = self.precisions.draw(rng).thinned(thin), self.spectrum
+        variances, shape = points.variances, points.log_beta.shape
+        weights = self.draw_weights(variances, rng)
+        intercept = spectrum.target_mean - weights @ spectrum.column_means
+        intercept += np.sqrt(variances.noise * spectrum.intercept_variance) * rng.standard_normal(len(weights))
+        return Draws(points, weights.reshape(*shape, spectrum.width), intercept.reshape(shape))
+
+
+def along_directions(spectrum: Spectrum, variances: Variances) -> tuple[Array, Array]:
+    """The mean and variance of Vᵀw given each (α, β), as points × directions (PRML 3.53–3.54)."""
+    prior, noise = variances.prior[:, None], variances.noise[:, None]
+    gain = prior / (prior * spectrum.eigenvalues + noise)
+    return gain * (spectrum.singular * spectrum.projection), gain * noise
+
+
+def draw_outside(spectrum: Spectrum, prior_variance: Array, rng: np.random.Generator) -> Array | float:
+    """The part of w in the directions that the data never saw, where it keeps its prior."""
+    if spectrum.rank == spectrum.width:
+        return 0.0
+    free = rng.standard_normal((len(prior_variance), spectrum.width))
+    return np.sqrt(prior_variance)[:, None] * (free - free @ spectrum.directions @ spectrum.directions.T)
+
+
+@dataclass(frozen=True, eq=False)
+class Conditional(InterceptIntegrated):
+    """Weighted points (α, β), with w exactly Gaussian given each."""
+
+    precisions: Precisions
+    priors: Priors | None = None
+    """Set when α and β are integrated over."""
+
+    @cached_property
+    def _along(self) -> tuple[Array, Array]:
+        return along_directions(self.spectrum, self.variances)
+
+    @cached_property
+    def weight_mean(self) -> Array:
+        return self.spectrum.directions @ (self.variances.weight @ self._along[0])
+
+    def split(self, query: Query) -> tuple[Array, Array]:
+        """Coordinates along V, and the squared length outside it."""
+        centred, directions = self.centred(query), self.spectrum.directions
+        coordinates = centred @ directions
+        if self.spectrum.rank == self.spectrum.width:
+            return coordinates, query.unseen
+        outside = ((centred - coordinates @ directions.T) ** 2).sum(axis=1)
+        rounding = 1e-24 * (centred**2).sum(axis=1)
+        return coordinates, np.where(outside > rounding, outside, 0.0) + query.unseen
+
+    def mixture(self, query: Query) -> Mixture:
+        (coordinates, outside), (mean, variance) = self.split(query), self._along
+        prior, noise, weight = self.variances
+        location = coordinates @ mean.T + query.intercept[:, None] * self.spectrum.target_mean
+        spread = coordinates**2 @ variance.T + outside[:, None] * prior + self.noise_share(query) * noise
+        return Mixture(location, np.sqrt(spread), weight)
+
+    def variance(self, query: Query) -> Array:
+        variance = super().variance(query)
+        # Each direction that the data saw thins the tail of 1/√α by one power. With too few, E[1/α] is infinite.
+        if self.priors and self.spectrum.rank + self.priors.alpha.tail_index <= 2:
+            variance[self.split(query)[1] > 0] = np.inf
+        return variance
+
+    def draw_weights(self, variances: Variances, rng: np.random.Generator) -> Array:
+        mean, variance = along_directions(self.spectrum, variances)
+        coordinates = mean + np.sqrt(variance) * rng.standard_normal(mean.shape)
+        return coordinates @ self.spectrum.directions.T + draw_outside(self.spectrum, variances.prior, rng)
+
+
+@dataclass(frozen=True, eq=False)
+class Exact(Conditional):
+    precisions: Grid
+    priors: Priors
+
+    def score(self, query: Query, target: Array) -> RowScores:
+        """A surprising row pulls (α, β) off the nodes, so it is scored as p(t and that row)/p(t)."""
+        scores = super().score(query, target)
+        surprising = np.flatnonzero(np.abs(scores.pit - 0.5) > 0.498)
+        if len(surprising):
+            coordinates, outside = self.split(query)
+            for block in row_blocks(len(surprising), 2000):
+                rows = surprising[block]
+                updates = Updates(self.spectrum, coordinates[rows], outside[rows], target[rows])
+                joint = integrate(updates, self.priors, FOR_INTEGRALS).log_evidence
+                scores.log_density[rows] = joint - self.precisions.nodes.log_evidence
+        return scores._replace(support=np.full(len(target), np.inf))
+
+
+@dataclass(frozen=True, eq=False)
+class MeanField(InterceptIntegrated):
+    """Independent normals for each weight, ln α and ln β."""
+
+    precisions: LogNormals
+    weight_means: Array
+    weight_sds: Array
+
+    @property
+    def weight_mean(self) -> Array:
+        return self.weight_means
+
+    def mixture(self, query: Query) -> Mixture:
+        # α matters only to unseen levels, so other rows are spared its nodes.
+        prior, noise, weight = self.variances if query.unseen.any() else self.precisions.nodes(np.zeros(1))
+        variance = (self.centred(query) ** 2 @ self.weight_sds**2)[:, None]
+        variance = variance + self.noise_share(query) * noise + query.unseen[:, None] * prior
+        return Mixture(np.broadcast_to(self.mean(query)[:, None], variance.shape), np.sqrt(variance), weight)
+
+    def draw_weights(self, variances: Variances, rng: np.random.Generator) -> Array:
+        return rng.normal(self.weight_means, self.weight_sds, (len(variances.weight), self.spectrum.width))
