@@ -14,6 +14,11 @@ class NoNoiseError(InputError):
     """The basis fits the target exactly, so the noise precision β has no finite value."""
 
 
+def describe(error: BaseException) -> str:
+    """For a report of something that failed while the rest went on."""
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
 def unknown_name(kind: str, name: object, valid: Collection[str]) -> InputError:
     """The error for a misspelt name, with the nearest valid ones."""
     folded = {option.casefold(): option for option in valid}

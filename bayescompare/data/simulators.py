@@ -24,6 +24,12 @@ class Simulation:
     coefficients: Array | None = None
     """The true slope of each feature, where the truth is linear."""
 
+    @property
+    def noise_free(self) -> Dataset | None:
+        """The test rows with the truth as their target."""
+        test = self.test
+        return None if self.truth is None else Dataset.from_parts(test.inputs, self.truth, test.target_name, test.lines)
+
 
 def _streams(seed: Seed, rows: int, test_rows: int, features: int = 1) -> list[np.random.Generator]:
     """Separate streams for the training and the test rows, so that the number of one never changes the other."""

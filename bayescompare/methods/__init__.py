@@ -14,10 +14,10 @@ from bayescompare.methods.exact import fit_exact, leave_out_exact
 from bayescompare.methods.fixed import fit_fixed, require_precisions
 from bayescompare.methods.mackay import fit_mackay
 from bayescompare.methods.nuts import compile_nuts, fit_nuts
-from bayescompare.methods.options import DEFAULT_OPTIONS, Options, read_options
 from bayescompare.model.model import Model
 from bayescompare.model.one_row import Downdates
 from bayescompare.model.problem import Problem, prepare
+from bayescompare.options import DEFAULT_OPTIONS, Options, read_options
 from bayescompare.phrases import listing
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.posteriors import RowScores
@@ -83,7 +83,7 @@ def run(problem: Problem, name: str, seed: int = 0, options: Options = DEFAULT_O
         method.compile(problem, options)
     stream, started = (int(seed) << 64) + (part << 32) + zlib.crc32(name.encode()), time.perf_counter()
     result = method.fit(problem, stream, options)
-    return replace(result, method=name, seed=stream, seconds=time.perf_counter() - started)
+    return replace(result, method=name, seed=int(seed), options=vars(options), seconds=time.perf_counter() - started)
 
 
 def fit(model: Model, data: Dataset, method: str = "exact", *, seed: int = 0, **options: Any) -> Fit:

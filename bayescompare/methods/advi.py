@@ -10,8 +10,8 @@ import numpy as np
 from bayescompare.arrays import Array, row_blocks
 from bayescompare.methods.guide import Guide, find_guide, require_row_by_row
 from bayescompare.methods.mean_field import Factors, LogDensity, ascend, balanced_noise, weight_factors
-from bayescompare.methods.options import Options
 from bayescompare.model.problem import Problem
+from bayescompare.options import Options
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.posteriors import Draws, MeanField
 from bayescompare.posterior.precisions import DRAWS, LogNormals, Points
@@ -101,7 +101,9 @@ def fit_advi(problem: Problem, seed: int, options: Options) -> Fit:
         diagnostics=diagnostics,
         path={"elbo": elbo_path - gaussian * guide.spectrum.log_rows / 2},
         sample_stats={} if gaussian else {"log_importance_ratio": log_ratios.reshape(DRAWS[0], -1)},
-        notes=() if converged else (f"After {len(elbo_path):,} steps it is {distance:.2g} sd from the ELBO's optimum.",),
+        notes=()
+        if converged
+        else (f"After {len(elbo_path):,} steps it is {distance:.2g} sd from the ELBO's optimum.",),
     )
 
 
@@ -135,7 +137,9 @@ def _optimise(
     may_jump = options.advi_start == "auto"
     jumped = may_jump and guide.spectrum.width > MOST_WEIGHTS_FOR_COLD_START
     q, travelling = nearest_optimum(q) if jumped else q, not jumped
-    path, averages, lengths = np.empty(0), [], []
+    path: Array = np.empty(0)
+    averages: list[Factors] = []
+    lengths: list[int] = []
     while True:
         steps = min(max(ROUND, sum(lengths)), options.advi_steps - len(path))
         q, average, elbo = ascend(log_density, guide, q, TRAVEL_RATE if travelling else SETTLE_RATE, steps, rng)

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from bayescompare.errors import InputError
-from bayescompare.methods.options import Options
 from bayescompare.model.maxima import find_maxima
 from bayescompare.model.model import Model
 from bayescompare.model.one_row import Downdates
 from bayescompare.model.problem import Problem
+from bayescompare.options import Options
+from bayescompare.phrases import number
 from bayescompare.posterior.fit import Fit, Maximum
 from bayescompare.posterior.mixture import Mixture
 from bayescompare.posterior.posteriors import Conditional, RowScores
@@ -26,8 +27,7 @@ def fit_evidence(problem: Problem, seed: int, options: Options) -> Fit:
     if spectrum.interpolates and spectrum.singular[-1] > (1 - 1e-6) * spectrum.singular[0]:
         raise InputError("The evidence is the same for every α/β: this design cannot tell signal from noise.")
     found = find_maxima(spectrum)
-    log_alpha = np.where(found.boundary > 0, np.inf, found.log_ratio + found.log_beta).tolist()
-    log_beta = np.where(found.boundary < 0, np.inf, found.log_beta).tolist()
+    log_alpha, log_beta = found.log_precisions
     best, *others = (
         Maximum(math.exp(alpha - beta), math.exp(alpha), math.exp(beta), height)
         for alpha, beta, height in zip(log_alpha, log_beta, found.log_evidence.tolist(), strict=True)
@@ -35,7 +35,7 @@ def fit_evidence(problem: Problem, seed: int, options: Options) -> Fit:
     notes = [BOUNDARY_NOTES[found.boundary[0]]] if found.boundary[0] and spectrum.width else []
     for other in others:
         gap = best.log_evidence - other.log_evidence
-        notes.append(f"Another maximum, {gap:.2f} nats lower, lies at α/β = {other.ratio:.4g}.".replace("inf", "∞"))
+        notes.append(f"Another maximum, {gap:.2f} nats lower, lies at α/β = {number(other.ratio)}.")
     return Fit(
         problem,
         Conditional(spectrum, Points.at(log_alpha[0], log_beta[0])),

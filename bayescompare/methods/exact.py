@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from bayescompare.methods.options import Options
 from bayescompare.model.model import Model
 from bayescompare.model.one_row import Downdates
 from bayescompare.model.priors import Priors
 from bayescompare.model.problem import Problem
 from bayescompare.model.quadrature import FOR_INTEGRALS, FOR_QUANTILES, integrate
 from bayescompare.model.spectrum import Spectrum
+from bayescompare.options import Options
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.grid import Grid
 from bayescompare.posterior.mixture import normal_cdf

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bayescompare.errors import InputError
-from bayescompare.methods.options import Options
 from bayescompare.model.problem import Problem
+from bayescompare.options import Options
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.posteriors import Conditional
 from bayescompare.posterior.precisions import Points

@@ -62,7 +62,7 @@ def _reweight(problem: Problem, basis: Array, row_weights: Array) -> tuple[float
         mode = find_mode(spectrum, problem.priors)
         inverse = 1 / (math.exp(mode.log_ratio) + spectrum.eigenvalues)
         coordinates = (basis - spectrum.column_means) @ spectrum.directions
-        residual = target - spectrum.target_mean - coordinates @ (inverse * spectrum.singular * spectrum.projection)
+        residual = target - spectrum.target_mean - coordinates @ spectrum.coordinates(math.exp(mode.log_ratio))
         expected_square = math.exp(mode.log_beta) * residual**2 + coordinates**2 @ inverse
         expected_square += spectrum.centred / row_weights.sum()
         standard = Mixture(np.zeros((1, 1)), np.ones((1, 1)), np.ones(1), DOF_CANDIDATES)
@@ -82,5 +82,5 @@ def _weighted_spectrum(basis: Array, target: Array, row_weights: Array, centred:
     joined = np.column_stack([basis, target])
     means = centred * np.average(joined, axis=0, weights=row_weights)
     joined = (joined - means) * np.sqrt(row_weights)[:, None]
-    spectrum = decompose(lambda rows, out: np.copyto(out, joined[rows]), *basis.shape, centred=False)
+    spectrum = decompose(lambda rows, out: np.copyto(out, joined[rows]), len(basis), basis.shape[1], centred=False)
     return replace(spectrum, centred=centred, column_means=means[:-1], target_mean=float(means[-1]))

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from bayescompare.methods.options import Options
 from bayescompare.model.problem import Problem
+from bayescompare.options import Options
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.posteriors import Conditional
 from bayescompare.posterior.precisions import Points

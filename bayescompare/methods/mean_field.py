@@ -34,7 +34,7 @@ class Factors(NamedTuple):
 def weight_factors(guide: Guide, alpha: float, beta: float) -> Factors:
     """The best factors for w given E[α] and E[β], when the noise is Gaussian."""
     spectrum = guide.spectrum
-    along = spectrum.singular * spectrum.projection / (alpha / beta + spectrum.eigenvalues)
+    along = spectrum.coordinates(alpha / beta)
     return Factors(spectrum.directions @ along, (alpha + beta * guide.information * spectrum.column_ss) ** -0.5)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from bayescompare.arrays import Array
 from bayescompare.methods.guide import Guide, find_guide, require_row_by_row
-from bayescompare.methods.options import Options
 from bayescompare.model.problem import Problem
+from bayescompare.options import Options
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.posteriors import Conditional, Draws, Posterior, draw_outside
 from bayescompare.posterior.precisions import Points
@@ -75,7 +75,7 @@ def fit_nuts(problem: Problem, seed: int, options: Options) -> Fit:
 
 
 def _sample(compiled: Any, settings: dict[str, Any], rng: np.random.Generator) -> tuple[dict[str, Array], ...]:
-    """Variables and statistics as chains × draws. The raw trace spares a DataTree that costs as much as the sampling."""
+    """Variables and statistics as chains × draws, without the DataTree that would cost as much as the sampling."""
     import nutpie
 
     seed = int(rng.integers(2**62))

@@ -28,6 +28,12 @@ class Maxima(NamedTuple):
     boundary: Indices
     """−1 for λ = 0, +1 for λ = ∞, otherwise 0."""
 
+    @property
+    def log_precisions(self) -> tuple[Array, Array]:
+        """ln α and ln β, one of which is +∞ on a boundary."""
+        log_alpha = np.where(self.boundary > 0, np.inf, self.log_ratio + self.log_beta)
+        return log_alpha, np.where(self.boundary < 0, np.inf, self.log_beta)
+
 
 def profile(count: int, misfit: Array, complexity: Array) -> tuple[Array, Array]:
     """The best ln β at each λ, and the log evidence there."""

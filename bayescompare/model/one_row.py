@@ -42,7 +42,9 @@ class Downdates:
         if spectrum.interpolates:
             return cls(spectrum, left, np.zeros(len(left)), np.zeros(len(left)))
         slack = 1 - spectrum.intercept_variance - np.einsum("rk,rk->r", left, left)
-        return cls(spectrum, left, target - spectrum.target_mean - left @ spectrum.projection, slack)
+        residual = target - spectrum.target_mean - left @ spectrum.projection
+        alone = slack < 1e-13  # a row with a direction to itself, such as the only one of its level
+        return cls(spectrum, left, np.where(alone, 0.0, residual), np.where(alone, 0.0, slack))
 
     @property
     def count(self) -> int:
@@ -134,6 +136,6 @@ class Updates:
         spectrum, ratio = self.spectrum, np.exp(log_ratio)
         misfit, complexity = spectrum.terms(log_ratio)
         inverse = 1 / (ratio[:, None] + spectrum.eigenvalues)
-        mean = spectrum.target_mean + self.coordinates @ (inverse * spectrum.singular * spectrum.projection).T
+        mean = spectrum.target_mean + self.coordinates @ spectrum.coordinates(ratio).T
         variance = 1 + spectrum.intercept_variance + self.coordinates**2 @ inverse.T + self.outside[:, None] / ratio
         return misfit + (self.target[:, None] - mean) ** 2 / variance, complexity + np.log(variance)

@@ -11,6 +11,7 @@ from bayescompare.errors import InputError, NoNoiseError
 from bayescompare.model.decomposition import EPS, decompose
 from bayescompare.model.design import Design, learn_design
 from bayescompare.model.model import Model
+from bayescompare.model.one_row import Downdates
 from bayescompare.model.priors import Priors
 from bayescompare.model.spectrum import Spectrum
 from bayescompare.phrases import counted, lines, listing
@@ -42,16 +43,26 @@ class Problem:
     @property
     def notes(self) -> tuple[str, ...]:
         """What was left out of the data."""
-        notes, dropped = [], self.data.dropped_rows
-        if self.left_out:
-            notes.append(f"Left out: {listing([f'{name} ({reason})' for name, reason in self.left_out.items()])}.")
-        if dropped:
-            notes.append(f"Dropped {counted(len(dropped), 'row')} with a missing value: {lines(dropped)}.")
-        return tuple(notes)
+        columns = listing([f"{name} ({reason})" for name, reason in self.left_out.items()])
+        return tuple(filter(None, [columns and f"Left out: {columns}.", dropped_note(self.data)]))
 
-    def without(self, rows: Indices) -> "Problem":
-        """The same basis on the other rows."""
-        return _join(self.design, self.data.take(np.delete(np.arange(len(self.data)), rows)))
+    def without(self, rows: Indices, spectrum: Spectrum | None = None) -> "Problem":
+        """The same basis on the other rows, whose spectrum may be known already."""
+        others = self.data.take(np.delete(np.arange(len(self.data)), rows))
+        return Problem(self.design, others, spectrum) if spectrum else _join(self.design, others)
+
+    def downdates(self, rows: Indices | slice) -> Downdates:
+        return Downdates.of(self.spectrum, self.design.matrix(self.data.inputs.take(rows)), self.data.t[rows])
+
+    @property
+    def fits_exactly(self) -> bool:
+        return self.spectrum.residual_ss <= self._rounding
+
+    @property
+    def _rounding(self) -> float:
+        """A sum of squared residuals this small is rounding error."""
+        spectrum = self.spectrum
+        return 1e-22 * spectrum.target_ss + (8 * EPS * spectrum.target_mean) ** 2 * spectrum.rows
 
     def require_inferable(self) -> None:
         """Refuse data from which α and β cannot be inferred."""
@@ -61,12 +72,10 @@ class Problem:
             raise InputError(f"Too few rows: this model needs at least {least}, and there are {len(data)}.")
         if spectrum.width and not spectrum.rank:
             raise InputError("No basis function varies over these rows, so they say nothing about the weights.")
-        size = spectrum.target_ss + spectrum.rows * spectrum.target_mean**2
-        rounding = 1e-22 * spectrum.target_ss + (8 * EPS) ** 2 * size
         consequence = "there is no noise to estimate, and β has no finite value"
-        if spectrum.target_ss <= rounding or (data.t[0] == data.t[-1] and (data.t == data.t[0]).all()):
+        if spectrum.target_ss <= self._rounding or (data.t[0] == data.t[-1] and (data.t == data.t[0]).all()):
             raise NoNoiseError(f"The target {data.target_name!r} is constant: {consequence}.")
-        if not spectrum.interpolates and spectrum.residual_ss <= rounding:
+        if not spectrum.interpolates and self.fits_exactly:
             raise NoNoiseError(f"The basis fits the target exactly: {consequence}.{self._blame_repeats()}")
 
     def require_weights(self) -> None:
@@ -91,9 +100,20 @@ class Problem:
         return f" The cause is repeated rows (line {pairs}{more}), which make the noise look like zero."
 
 
+def dropped_note(data: Dataset) -> str:
+    dropped = data.dropped_rows
+    return f"Dropped {counted(len(dropped), 'row')} with a missing value: {lines(dropped)}." if dropped else ""
+
+
+def require_dataset(data: object) -> None:
+    if not isinstance(data, Dataset):
+        raise InputError(f"The data must be a Dataset, not a {type(data).__name__}. Use Dataset(X, t) or read_table.")
+
+
 def prepare(model: Model, data: Dataset) -> Problem:
-    if not isinstance(model, Model) or not isinstance(data, Dataset):
-        raise InputError(f"Expected a Model and a Dataset, not {type(model).__name__} and {type(data).__name__}.")
+    if not isinstance(model, Model):
+        raise InputError(f"The model must be a Model, not a {type(model).__name__}.")
+    require_dataset(data)
     return _join(learn_design(model, data.inputs), data)
 
 

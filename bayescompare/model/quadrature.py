@@ -80,6 +80,7 @@ def integrate(curves: Curves, priors: Priors, accuracy: Accuracy) -> Nodes:
     marginal, spread = ridge.log_marginal, ridge.curvature**-0.5
     peak = marginal.max(axis=1, keepdims=True)
     flattest = float(ridge.curvature[marginal > peak - accuracy.depth].min())
+    offsets: Array
     if flattest > accuracy.laplace_from:
         offsets, mass = np.zeros(1), np.exp(marginal + 1 / (12 * ridge.curvature) - peak)[None]
     else:
@@ -87,7 +88,7 @@ def integrate(curves: Curves, priors: Priors, accuracy: Accuracy) -> Nodes:
         gap, reach = min(0.9, 0.5 * flattest**0.5), math.sqrt(2 * accuracy.depth)
         below, above = (math.ceil(x / gap) for x in (reach + min(0.6 * accuracy.depth / flattest**0.5, 30), reach))
         while True:
-            offsets = gap * np.arange(-below, above + 1)
+            offsets = gap * np.arange(-below, above + 1, dtype=np.float64)
             log_beta = ridge.log_beta + spread * offsets[:, None, None]
             joint = log_posterior(curves.count, ridge.misfit, ridge.complexity, priors, ridge.log_ratio, log_beta)
             mass = np.exp(joint - peak) * (spread * gap)

@@ -130,9 +130,13 @@ class Spectrum:
     def take(self, datasets: Indices) -> Self:
         return self
 
-    def effective_parameters(self, ratio: float) -> float:
+    def effective_parameters(self, ratio: Array | float) -> Array:
         """γ, the number of directions that the data determine (PRML 3.91). A free intercept is not counted."""
-        return float((self.eigenvalues / (self.eigenvalues + ratio)).sum())
+        return (self.eigenvalues / (self.eigenvalues + np.asarray(ratio)[..., None])).sum(axis=-1)
+
+    def coordinates(self, ratio: Array | float) -> Array:
+        """The posterior mean of Vᵀw, along a new last axis."""
+        return self.singular * self.projection / (self.eigenvalues + np.asarray(ratio)[..., None])
 
     def log_evidence(self, log_ratio: Array, log_beta: Array) -> Array:
         """ln p(t | α, β), element by element."""

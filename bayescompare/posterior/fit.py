@@ -12,7 +12,9 @@ from bayescompare.data.dataset import Dataset, as_inputs
 from bayescompare.errors import InputError, require_integer
 from bayescompare.model.model import Model
 from bayescompare.model.problem import Problem
+from bayescompare.phrases import counted, number, printable
 from bayescompare.posterior import marginals
+from bayescompare.posterior.arviz_groups import Group, build_groups
 from bayescompare.posterior.marginals import Estimate, Estimates, Prediction
 from bayescompare.posterior.posteriors import Draws, Posterior
 from bayescompare.posterior.precisions import Quantity
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
+SYMBOLS = {"ratio": "α/β", "alpha": "α", "beta": "β", "nu": "ν"}
 LEVELS = np.array([0.05, 0.5, 0.95])
 
 
@@ -32,8 +35,7 @@ class Interval(NamedTuple):
     q95: float
 
     def __str__(self) -> str:
-        text = f"{self.median:.4g}" + ("" if self.q05 == self.q95 else f" ({self.q05:.3g} to {self.q95:.4g})")
-        return text.replace("inf", "∞")
+        return number(self.median) + ("" if self.q05 == self.q95 else f" ({number(self.q05)} to {number(self.q95)})")
 
 
 class Maximum(NamedTuple):
@@ -62,6 +64,7 @@ class Fit:
     notes: tuple[str, ...] = ()
     method: str = ""
     seed: int = 0
+    options: dict[str, Any] = field(default_factory=dict)
     seconds: float = 0.0
     """Without compiling, and without the decomposition that all methods share."""
 
@@ -102,7 +105,7 @@ class Fit:
     @property
     def effective_parameters(self) -> float:
         """γ at the median α/β. It describes Gaussian noise."""
-        return self.problem.spectrum.effective_parameters(self.ratio.median) if self.problem.design.width else 0.0
+        return float(self.problem.spectrum.effective_parameters(self.ratio.median if self.problem.design.width else 1))
 
     @property
     def on_boundary(self) -> bool:
@@ -132,10 +135,20 @@ class Fit:
         design = self.problem.design
         return marginals.predict(self.posterior, design, as_inputs(X, self.data.inputs, design.features))
 
+    def _rng(self, purpose: str) -> np.random.Generator:
+        return np.random.default_rng([self.seed, *f"{self.method} {purpose}".encode()])
+
     def draws(self, thin: int = 1) -> Draws:
         """Joint draws, the same at every call."""
         require_integer("thin", thin, 1)
-        return self.posterior.draw(np.random.default_rng([self.seed, 1]), thin)
+        return self.posterior.draw(self._rng("weights"), thin)
+
+    def arviz_groups(
+        self, log_likelihood: bool, posterior_predictive: bool, rows: Indices | slice = slice(None), thin: int = 1
+    ) -> dict[str, Group]:
+        draws, stats = self.draws(thin), {name: values[:, ::thin] for name, values in self.sample_stats.items()}
+        predictive_rng = self._rng("targets") if posterior_predictive else None
+        return build_groups(self.problem, draws, stats, rows, log_likelihood, predictive_rng)
 
     def to_arviz(
         self,
@@ -146,11 +159,10 @@ class Fit:
         thin: int = 1,
     ) -> "xr.DataTree":
         """The two optional groups hold rows × draws values. `rows` and `thin` keep them small."""
-        from bayescompare.posterior.datatree import build_datatree
+        import xarray as xr
 
-        draws, stats = self.draws(thin), {name: values[:, ::thin] for name, values in self.sample_stats.items()}
-        predictive_rng = np.random.default_rng([self.seed, 2]) if posterior_predictive else None
-        tree = build_datatree(self.problem, draws, stats, rows, log_likelihood, predictive_rng)
+        groups = self.arviz_groups(log_likelihood, posterior_predictive, rows, thin)
+        tree = xr.DataTree.from_dict({name: xr.Dataset(variables) for name, variables in groups.items()})
         tree.attrs["method"] = self.method
         return tree
 
@@ -172,12 +184,12 @@ class Fit:
 
     def __repr__(self) -> str:
         status = "converged" if self.converged else "NOT CONVERGED"
-        lines = [f"Fit by {self.method}: {len(self.data):,} rows, {self.problem.design.width:,} weights, {status}"]
-        symbols = {"ratio": "α/β", "alpha": "α", "beta": "β", "nu": "ν"}
-        lines += [f"  {symbols[name]:4} {interval}" for name, interval in self.intervals.items()]
+        size = f"{counted(len(self.data), 'row')}, {counted(self.problem.design.width, 'weight')}"
+        lines = [f"Fit by {self.method}: {size}, {status}"]
+        lines += [f"  {SYMBOLS[name]:4} {interval}" for name, interval in self.intervals.items()]
         if self.log_evidence is not None:
             lines.append(f"  log evidence {self.log_evidence:.2f} ({self.evidence_kind})")
-        return "\n".join([*lines, *(f"  {note}" for note in (*self.problem.notes, *self.notes))])
+        return printable("\n".join([*lines, *(f"  {note}" for note in (*self.problem.notes, *self.notes))]))
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"

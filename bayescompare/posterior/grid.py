@@ -16,7 +16,7 @@ NEGLIGIBLE_MASS = 1e-9
 
 
 def _refine(axis: Array, density: Array, factor: int) -> tuple[Array, Array, Array]:
-    """A finer axis, density and distribution function. Fourier interpolation suits a density that vanishes at both ends."""
+    """A finer axis, density and distribution function. Fourier interpolation suits a density with vanishing ends."""
     size = factor * len(axis)
     fine = np.maximum(np.fft.irfft(np.fft.rfft(density), size), 1e-300)
     fine /= fine.sum(axis=-1, keepdims=True)
@@ -46,7 +46,7 @@ class Grid:
         """ln λ, with its posterior density and distribution function."""
         return _refine(self.nodes.log_ratio, self.nodes.mass[0].sum(axis=1), 24)
 
-    def percentile(self, log_ratio: float) -> float:
+    def ratio_percentile(self, log_ratio: float) -> float:
         axis, _, cumulative = self.ratio_curve
         return 100 * float(np.interp(log_ratio, axis, cumulative, left=0, right=1))
 

@@ -12,6 +12,7 @@ from bayescompare.arrays import Array, row_blocks
 from bayescompare.data.inputs import Inputs
 from bayescompare.errors import InputError, require_between, require_choice
 from bayescompare.model.design import Design
+from bayescompare.model.spectrum import Spectrum
 from bayescompare.posterior.posteriors import Posterior, Query, RowScores
 
 if TYPE_CHECKING:
@@ -139,6 +140,16 @@ def weights(posterior: Posterior, design: Design) -> Estimates:
         return Query(np.eye(len(zeros), design.width, rows.start), zeros, zeros, noisy=False)
 
     return Estimates(posterior, design, design.width, query, design.names)
+
+
+def seen_weights(posterior: Posterior, design: Design, spectrum: Spectrum) -> Marginals:
+    """Vᵀw: the combinations of weights that the data bear on."""
+
+    def query(rows: slice) -> Query:
+        zeros = np.zeros(rows.stop - rows.start)
+        return Query(spectrum.directions.T[rows], zeros, zeros, noisy=False)
+
+    return Marginals(posterior, design, spectrum.rank, query)
 
 
 def free_intercept(posterior: Posterior, design: Design) -> Estimates:

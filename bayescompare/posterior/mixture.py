@@ -30,6 +30,14 @@ class Mixture:
     def take(self, rows: Indices) -> "Mixture":
         return replace(self, location=self.location[rows], scale=self.scale[rows])
 
+    def thinned(self, most: int) -> "Mixture":
+        """With at most that many components, if they are draws. Quadrature nodes cannot be spared."""
+        if len(self.weight) <= most or np.ptp(self.weight):
+            return self
+        kept = slice(None, None, math.ceil(len(self.weight) / most))
+        weight, dof = self.weight[kept] / self.weight[kept].sum(), None if self.dof is None else self.dof[kept]
+        return Mixture(self.location[:, kept], self.scale[:, kept], weight, dof)
+
     def variance(self) -> Array:
         if self.dof is not None and self.dof.min() <= 2:
             return np.full(len(self.location), np.inf)
@@ -84,9 +92,7 @@ class Mixture:
         if not self.scale.any():
             return np.quantile(self.location, probability, axis=1)
         if self.dof is not None and len(self.weight) > MOST_STUDENT_COMPONENTS:
-            kept = slice(None, None, math.ceil(len(self.weight) / MOST_STUDENT_COMPONENTS))
-            weight = self.weight[kept] / self.weight[kept].sum()
-            return Mixture(self.location[:, kept], self.scale[:, kept], weight, self.dof[kept]).quantile(probability)
+            return self.thinned(MOST_STUDENT_COMPONENTS).quantile(probability)
         standard = np.broadcast_to(
             ndtri(probability) if self.dof is None else stdtrit(self.dof, probability), self.weight.shape
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescompare.arrays import Array, row_blocks
+from bayescompare.arrays import Array, Indices, row_blocks
 from bayescompare.model.one_row import Updates
 from bayescompare.model.priors import Priors
 from bayescompare.model.quadrature import FOR_INTEGRALS, integrate
@@ -38,6 +38,9 @@ class RowScores(NamedTuple):
     @classmethod
     def join(cls, parts: "list[RowScores]") -> "RowScores":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, rows: Indices) -> "RowScores":
+        return RowScores(*(values[rows] for values in self))
 
 
 class Posterior:

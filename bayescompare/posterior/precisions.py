@@ -29,6 +29,8 @@ class Precisions(Protocol):
 
     def log_quantiles(self, quantity: Quantity, probabilities: Array) -> Array: ...
 
+    def ratio_percentile(self, log_ratio: float) -> float: ...
+
     def draw(self, rng: np.random.Generator) -> "Points": ...
 
 
@@ -60,6 +62,9 @@ class Points:
     def log_quantiles(self, quantity: Quantity, probabilities: Array) -> Array:
         values = self.logs(quantity)
         return np.full(len(probabilities), values.item()) if values.size == 1 else np.quantile(values, probabilities)
+
+    def ratio_percentile(self, log_ratio: float) -> float:
+        return 100 * float(np.mean(self.logs("ratio") <= log_ratio))
 
     def draw(self, rng: np.random.Generator) -> "Points":
         if self.log_alpha.size > 1:
@@ -95,6 +100,9 @@ class LogNormals:
     def log_quantiles(self, quantity: Quantity, probabilities: Array) -> Array:
         mean, sd = self.moments(quantity)
         return mean + sd * normal_scores(probabilities)
+
+    def ratio_percentile(self, log_ratio: float) -> float:
+        return 100 * NormalDist(*self.moments("ratio")).cdf(log_ratio)
 
     def draw(self, rng: np.random.Generator) -> Points:
         return Points(*(rng.normal(mean, sd, DRAWS) for mean, sd in zip(self.mean, self.sd, strict=True)))

@@ -1,0 +1,92 @@
+"""Every command's options."""
+
+import argparse
+from dataclasses import fields
+from typing import NoReturn
+
+from bayescompare.errors import InputError
+from bayescompare.options import Options
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See '{self.prog} --help'.")
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="bayescompare",
+        description="Fit a Bayesian linear model by the evidence approximation, NUTS and ADVI, "
+        "and hold each against the exact posterior.",
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, text: str) -> Parser:
+        return commands.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.", allow_abbrev=False)
+
+    compare = command("compare", "fit one model by several methods and compare them")
+    compare.add_argument("table", nargs="?", help="CSV, TSV, Excel or Parquet file (default: the outlier example)")
+    compare.add_argument("--basis", default="linear", help="such as poly_2,rbf (default: linear)")
+    compare.add_argument("--methods", help="(default: evidence,exact,nuts,advi; there are also mackay and fixed)")
+    _add_job_options(compare, validation=0.0)
+
+    select = command("select", "choose a basis by held-out scores, AIC, BIC and the evidence")
+    select.add_argument("table", help="CSV, TSV, Excel or Parquet file")
+    select.add_argument("--basis", action="append", default=[], help="a candidate; repeat it for each")
+    select.add_argument("--degrees", metavar="LOW-HIGH", help="polynomial candidates, such as 0-9")
+    select.add_argument("--method", help="the method behind the held-out scores (default: full Bayes)")
+    _add_job_options(select, validation=0.25)
+
+    predict = command("predict", "apply a saved result to a new table, and print CSV")
+    predict.add_argument("result", metavar="RESULT_DIR")
+    predict.add_argument("table", help="its columns are matched by name")
+    predict.add_argument("--method", help="of a comparison (default: full Bayes)")
+    predict.add_argument("--basis", help="of a selection (default: LOO's choice)")
+    return parser
+
+
+def _add_job_options(parser: Parser, validation: float) -> None:
+    data = parser.add_argument_group("data")
+    data.add_argument("--target", metavar="COLUMN", help="the column to predict")
+    data.add_argument("--features", metavar="A,B", help="the columns to predict it from (default: all that can serve)")
+    data.add_argument("--test", metavar="TABLE", help="a held-out table to score")
+
+    model = parser.add_argument_group("model")
+    model.add_argument("--intercept", metavar="free|penalized|none", help="(default: free; penalized in the example)")
+    model.add_argument("--no-standardize", dest="standardize", action="store_false", help="use raw features")
+    model.add_argument(
+        "--prior",
+        metavar="SPEC",
+        default="half-cauchy",
+        help="half-cauchy[:SCALE], half-normal[:SCALE] or log-normal:MU,SIGMA on the sds, or gamma:SHAPE,RATE on "
+        "the precisions (default: half-cauchy, scaled to the data)",
+    )
+    model.add_argument("--alpha-prior", metavar="SPEC", help="for the weights alone")
+    model.add_argument("--beta-prior", metavar="SPEC", help="for the noise alone")
+    model.add_argument("--noise", metavar="gaussian|student-t", default="gaussian", help="(default: gaussian)")
+
+    scores = parser.add_argument_group("scores")
+    scores.add_argument("--folds", type=int, default=10, help="of S-fold; 0 skips it (default: 10)")
+    scores.add_argument(
+        "--validation", type=float, default=validation, metavar="SHARE", help="to hold out once (default: %(default)g)"
+    )
+    scores.add_argument("--scored-rows", type=int, metavar="N", help="score a sample of this size (default: 10000)")
+    scores.add_argument("--seed", type=int, default=0, help="(default: 0)")
+
+    output = parser.add_argument_group("output")
+    output.add_argument("--out", metavar="DIR", help="(default: a new folder in bayescompare-results)")
+    output.add_argument("--no-report", dest="report", action="store_false", help="skip report.html")
+    output.add_argument("--json", action="store_true", help="print one JSON object instead of tables")
+
+    tuning = parser.add_argument_group("samplers and optimisers")
+    for option in fields(Options):
+        flag, text = f"--{option.name.replace('_', '-')}", option.metadata["help"]
+        if option.type is bool:
+            tuning.add_argument(flag, action="store_true", help=text)
+        elif option.default is None:
+            tuning.add_argument(flag, type=float, metavar="X", help=text)
+        else:
+            kind = type(option.default)
+            tuning.add_argument(
+                flag, type=kind, default=option.default, metavar="X", help=f"{text} (default: %(default)s)"
+            )

@@ -1,0 +1,37 @@
+"""The entry point. A command's module, and NumPy with it, is imported only once the arguments are read."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from bayescompare.cli.arguments import build_parser
+from bayescompare.errors import InputError
+from bayescompare.phrases import printable
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit status: 0 done, 2 bad input, 1 anything else."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    argv = list(sys.argv[1:] if argv is None else argv)
+    try:
+        arguments = build_parser().parse_args(argv)
+        arguments.argv = argv
+        return import_module(f"bayescompare.cli.{arguments.command}").main(arguments) or 0
+    except InputError as error:
+        return _fail(str(error), 2)
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (OSError, MemoryError, FloatingPointError) as error:
+        return _fail(str(error) or "Out of memory.", 1)
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", 1)
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"bayescompare: {printable(message)}", file=sys.stderr)
+    return status

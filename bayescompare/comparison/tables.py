@@ -1,0 +1,135 @@
+"""A comparison as tables of text."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from bayescompare.jobs import SCORE_NAMES, describe_data
+from bayescompare.model.model import Model
+from bayescompare.phrases import counted, listing, number, with_error
+from bayescompare.posterior.fit import SYMBOLS, Fit, Interval
+from bayescompare.scores.distance import Distance
+from bayescompare.scores.score import Score
+from bayescompare.tables import Page, Table
+
+if TYPE_CHECKING:
+    from bayescompare.comparison.record import Comparison
+
+MOST_WEIGHTS_SHOWN = 12
+
+
+def describe_model(model: Model) -> str:
+    alpha, beta = model.alpha_prior or model.prior, model.beta_prior or model.prior
+    priors = f"{alpha} hyperpriors" if alpha == beta else f"hyperpriors {alpha} for α and {beta} for β"
+    intercept = "no intercept" if model.intercept == "none" else f"{model.intercept} intercept"
+    return f"{'standardised' if model.standardize else 'raw'} features, {intercept}, {priors}, {model.noise} noise"
+
+
+def page(comparison: "Comparison") -> Page:
+    problem, model = comparison.problem, comparison.model
+    width = counted(problem.design.width, "weight")
+    yield f"{describe_data(problem, comparison.test)}\nBasis {model.basis} ({width}), {describe_model(model)}."
+    yield methods_table(comparison)
+    yield weights_table(comparison)
+    if comparison.distances:
+        yield distances_table(comparison)
+    if (differences := differences_table(comparison)).rows:
+        yield differences
+    yield "\n".join(["Verdict", *(f"- {sentence}" for sentence in comparison.verdict.sentences)])
+
+
+def _digits(fit: Fit) -> int:
+    """Monte Carlo error leaves about two sound digits."""
+    return 2 if fit.sample_stats or "elbo" in fit.path else 4
+
+
+def _span(interval: Interval, digits: int) -> str:
+    low, high = (number(end, digits - (digits > 2 and end < 1)) for end in (interval.q05, interval.q95))
+    return "" if interval.q05 == interval.q95 else f"{low} to {high}"
+
+
+def elpd_cell(score: Score) -> str:
+    """To a tenth of a nat, since paired differences between methods are far sharper than each score."""
+    text = f"{score.elpd:.1f} ± {score.se:.1f}" if score.se < 1000 else with_error(score.elpd, score.se)
+    return text + " ?" * (not score.reliable)
+
+
+def methods_table(comparison: "Comparison") -> Table:
+    fits, methods, rows = comparison.fits, comparison.settings.methods, []
+
+    def add(label: str, cell: Callable[..., str], *arguments: str, failed: str = "") -> None:
+        cells = [cell(fits[method], *arguments) if method in fits else failed for method in methods]
+        if any(cells):
+            rows.append((label, *cells))
+
+    def scored(show: Callable[[Score], str]) -> Callable[[Fit, str], str]:
+        return lambda fit, key: show(score) if (score := comparison.scores[fit.method].get(key)) else ""
+
+    for name in comparison.choose().intervals:
+        add(SYMBOLS[name], lambda fit, name: number(fit.intervals[name].median, _digits(fit)), name)
+        add("  90% interval", lambda fit, name: _span(fit.intervals[name], _digits(fit)), name)
+    if comparison.model.gaussian:
+        add("effective parameters γ", lambda fit: number(fit.effective_parameters, 3))
+    add("log evidence", lambda fit: "" if fit.log_evidence is None else f"{fit.log_evidence:.2f}")
+    add("  kind", lambda fit: fit.evidence_kind or "")
+    for key, name in SCORE_NAMES.items():
+        add(f"elpd, {name}", scored(elpd_cell), key)
+        if key not in ("psis", "waic"):
+            add("  RMSE", scored(lambda score: number(score.rmse, 3)), key)
+            add("  90% coverage", scored(lambda score: f"{score.coverage:.0%}"), key)
+    add("converged", lambda fit: "yes" if fit.converged else "NO", failed="FAILED")
+    add("seconds", lambda fit: number(fit.seconds, 2))
+
+    notes = [f"{method} failed. {error}" for method, error in comparison.failures.items()]
+    notes += [f"{method}: {note}" for method, fit in fits.items() for note in fit.notes]
+    for method, scores in comparison.scores.items():
+        unreliable = {key: score.warning for key, score in scores.items() if not score.reliable}
+        notes += [f"? {SCORE_NAMES[key]} is unreliable for {method}: {why}." for key, why in unreliable.items()]
+    return Table("Methods (medians; a higher elpd is better)", ("", *methods), tuple(rows), (*notes, *comparison.notes))
+
+
+def weights_table(comparison: "Comparison", most: int = MOST_WEIGHTS_SHOWN) -> Table:
+    linear = comparison.problem.design.is_linear
+    estimates = [fit.coefficients if linear else fit.weights for fit in comparison.fits.values()]
+    names = estimates[0].names
+    rows = [
+        (name, *(with_error(column.mean[index], column.sd[index]) for column in estimates))
+        for index, name in enumerate(names[:most])
+    ]
+    if not linear and comparison.problem.spectrum.centred:
+        intercepts = [fit.intercept for fit in comparison.fits.values() if fit.intercept]
+        rows.insert(0, ("intercept", *(with_error(intercept.mean, intercept.sd) for intercept in intercepts)))
+    title = "Coefficients in the data's units" if linear else "Weights of the basis functions"
+    notes = (f"The first {most} of {len(names):,}. The JSON summary has them all.",) if len(names) > most else ()
+    return Table(f"{title} (mean ± sd)", ("", *comparison.fits), tuple(rows), notes)
+
+
+def distances_table(comparison: "Comparison") -> Table:
+    measures: dict[str, Callable[[Distance], str]] = {
+        "α/β: percentile": lambda distance: f"{distance.ratio_percentile:.0f}",
+        "α/β: relative width": lambda distance: f"{distance.ratio_width:.2f}",
+        "weights: largest shift, sds": lambda distance: f"{distance.weight_shift:.2f}",
+        "weights: ratio of sds": lambda distance: f"{distance.sd_ratio_min:.2f} to {distance.sd_ratio_max:.2f}",
+        "predictions: mean KL": lambda distance: "< 0.0001" if distance.kl < 1e-4 else number(distance.kl, 2),
+    }
+    rows = tuple((label, *map(show, comparison.distances.values())) for label, show in measures.items())
+    reference = comparison.reference.method if comparison.reference else ""
+    return Table(f"Distance from full Bayes ({reference})", ("", *comparison.distances), rows)
+
+
+def differences_table(comparison: "Comparison") -> Table:
+    """Against full Bayes if that is among the methods, and otherwise between every pair."""
+    reference = comparison.reference.method if comparison.reference else None
+    rows = tuple(
+        (
+            f"{found.first} − {found.second}",
+            SCORE_NAMES[found.score],
+            with_error(found.elpd, found.se),
+            found.winner or "neither",
+            listing(found.driving_lines),
+        )
+        for found in comparison.differences
+        if found.second == reference or reference not in comparison.fits
+    )
+    return Table(
+        "Differences in elpd (± paired standard error)", ("", "score", "difference", "winner", "driven by lines"), rows
+    )

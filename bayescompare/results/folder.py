@@ -1,0 +1,128 @@
+"""A result's folder. Nothing in it that belongs to anything else is ever replaced."""
+
+import hashlib
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from bayescompare.comparison import Comparison
+from bayescompare.data.dataset import Dataset
+from bayescompare.errors import InputError
+from bayescompare.jobs import FORMAT, Settings, strict
+from bayescompare.methods import METHODS
+from bayescompare.model.model import Model
+from bayescompare.results.netcdf import write_netcdf
+from bayescompare.results.records import DATA_FILE, RECORDS_FILE, TEST_FILE, read_records, write_records
+from bayescompare.selection import Selection
+
+type Result = Comparison | Selection
+
+DEFAULT_ROOT = Path("bayescompare-results")
+SUMMARY_FILE = "summary.json"
+"""Moved into place last, so it marks a result as complete."""
+OWNER_FILE = ".bayescompare"
+"""Written first. It says which result the files belong to, even if they are not all there."""
+OWN_NAMES = {SUMMARY_FILE, RECORDS_FILE, DATA_FILE, TEST_FILE, "report.html", *(f"{name}.nc" for name in METHODS)}
+
+
+def fingerprint(
+    models: Model | dict[str, Model], settings: Settings, datasets: Iterable[Dataset | None], versions: dict[str, str]
+) -> str:
+    """The same for two runs only if they give the same result."""
+    digest = hashlib.sha256(json.dumps(strict([models, settings, versions])).encode())
+    for data in filter(None, datasets):
+        digest.update(json.dumps([data.inputs.names, data.target_name, data.dropped_rows, data.left_out]).encode())
+        for values in (data.inputs.numeric, *data.inputs.text.values(), data.t, data.lines):
+            digest.update(np.ascontiguousarray(values if values.dtype.kind != "U" else np.array(values.tolist())).data)
+    return digest.hexdigest()
+
+
+def fingerprint_of(result: Result) -> str:
+    models = result.model if isinstance(result, Comparison) else result.models
+    return fingerprint(models, result.settings, [result.data, result.test], result.provenance.versions)
+
+
+def default_folder(name: str) -> Path:
+    """Under a root that git ignores."""
+    DEFAULT_ROOT.mkdir(exist_ok=True)
+    if not (DEFAULT_ROOT / ".gitignore").exists():
+        (DEFAULT_ROOT / ".gitignore").write_text("*\n")
+    return DEFAULT_ROOT / re.sub(r"[^\w-]+", "-", name)
+
+
+def default_result_folder(data: Dataset, identity: str) -> Path:
+    return default_folder(f"{Path(data.source or 'data').stem[:40]}-{identity[:10]}")
+
+
+def require_available(folder: Path, identity: str) -> None:
+    """Refuse a folder where saving would replace anything but this same result."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"Cannot save in {folder}: {existing} is not a folder that can be written to.")
+    if (folder / OWNER_FILE).exists():
+        if (folder / OWNER_FILE).read_bytes() != identity.encode():
+            raise InputError(f"{folder} holds a different result. Choose another folder, or remove that one first.")
+    elif existing == folder and (
+        taken := [path.name for path in folder.iterdir() if path.name in OWN_NAMES or path.match("candidate*.nc")]
+    ):
+        raise InputError(f"{folder} already has a {min(taken)} that is not this result's. Choose another folder.")
+
+
+def save(result: Result, folder: str | os.PathLike[str] | None = None) -> Path:
+    """Save a comparison or a selection, by default in a folder named after it. Returns the folder."""
+    if not isinstance(result, Comparison | Selection):
+        raise InputError(f"Only a comparison or a selection can be saved, not a {type(result).__name__}.")
+    identity = fingerprint_of(result)
+    folder = default_result_folder(result.data, identity) if folder is None else Path(folder)
+    write_result(result, folder, identity)
+    return folder
+
+
+def write_result(result: Result, folder: Path, identity: str) -> dict[str, Any]:
+    """Returns the summary as saved."""
+    require_available(folder, identity)
+    folder.mkdir(parents=True, exist_ok=True)
+    if isinstance(result, Comparison):
+        fits = result.fits
+    else:
+        fits = {f"candidate{index}": found.fit for index, found in enumerate(result.candidates.values())}
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
+        staging, summary = Path(name), result.to_dict()
+        write_records(result, staging)
+        summary["file_notes"] = [note for key, fit in fits.items() for note in write_netcdf(fit, staging / f"{key}.nc")]
+        (staging / SUMMARY_FILE).write_text(json.dumps(summary, indent=1, allow_nan=False) + "\n")
+        _claim(folder, identity)
+        for path in sorted(staging.iterdir(), key=lambda path: path.name == SUMMARY_FILE):
+            path.replace(folder / path.name)
+    return summary
+
+
+def _claim(folder: Path, identity: str) -> None:
+    """Only one of two runs that race for a folder can create the file."""
+    try:
+        with (folder / OWNER_FILE).open("x") as owner:
+            owner.write(identity)
+    except FileExistsError:
+        require_available(folder, identity)
+
+
+def load(folder: str | os.PathLike[str]) -> Result:
+    """A saved comparison or selection, whole."""
+    folder = Path(folder)
+    if not (folder / SUMMARY_FILE).is_file():
+        unfinished = " It was interrupted while saving; run it again." if (folder / OWNER_FILE).exists() else ""
+        raise InputError(f"{folder} holds no complete result: {SUMMARY_FILE} is missing.{unfinished}")
+    try:
+        version = json.loads((folder / SUMMARY_FILE).read_bytes())["format"]
+        if version == FORMAT:
+            return read_records(folder)
+    except (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile) as error:
+        raise InputError(f"The result in {folder} is damaged or incomplete: {error}") from error
+    raise InputError(f"{folder} has format {version}, and this release reads format {FORMAT}. Upgrade bayescompare.")

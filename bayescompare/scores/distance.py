@@ -1,0 +1,106 @@
+"""How far a fit is from full Bayes."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayescompare.arrays import Array
+from bayescompare.data.dataset import Dataset
+from bayescompare.posterior.fit import Fit
+from bayescompare.posterior.marginals import Prediction, seen_weights
+from bayescompare.posterior.mixture import Mixture
+
+KL_ROWS, KL_COMPONENTS = 50, 1000
+CHECKED_LEVELS = np.array([0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99])
+MONTE_CARLO_ERRORS = 4.0
+
+
+@dataclass(frozen=True)
+class Distance:
+    ratio_percentile: float
+    """Where the median α/β lies in the reference's posterior, from 0 to 100."""
+    ratio_width: float
+    """The length of the 90% interval of ln α/β, over the reference's."""
+    weight_shift: float
+    """The largest shift of a weight's mean, in the reference's sds."""
+    sd_ratio_min: float
+    sd_ratio_max: float
+    kl: float
+    """KL(reference ‖ fit) between predictive distributions, averaged over rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The fit that stands for full Bayes, and the rows at which predictions are compared."""
+
+    fit: Fit
+    data: Dataset
+
+    @cached_property
+    def _rows(self) -> Dataset:
+        return self.data.take(np.linspace(0, len(self.data) - 1, min(len(self.data), KL_ROWS)).astype(np.intp))
+
+    @cached_property
+    def _quadrature(self) -> tuple[Array, Array, Array]:
+        """Targets that cover each row's predictive, tails included, with their log densities and masses."""
+        mixture = _mixture(self.fit.predict(self._rows))
+        steps = np.linspace(-4, 4, 21) if mixture.dof is None else np.linspace(-10, 10, 41)
+        spread = np.exp(np.log(mixture.scale) @ mixture.weight)
+        centre = mixture.location @ mixture.weight
+        spread = np.hypot(spread, np.abs(mixture.location - centre[:, None]) @ mixture.weight)
+        targets = centre + spread * np.sinh(steps)[:, None]
+        log_density = _log_densities(mixture, targets)
+        mass = np.exp(log_density - log_density.max(axis=0)) * np.cosh(steps)[:, None]
+        return targets, log_density, mass / mass.sum(axis=0)
+
+    def _kl(self, fit: Fit) -> float:
+        targets, log_density, mass = self._quadrature
+        other = _log_densities(_mixture(fit.predict(self._rows)), targets)
+        if not np.isfinite(other).all():
+            return math.inf
+        # The added e^x − 1 integrates to zero. It makes every term positive and cancels most of the rule's error.
+        gap = other - log_density
+        return float((mass * (np.expm1(np.minimum(gap, 700)) - gap)).sum(axis=0).mean())
+
+    def distance(self, fit: Fit) -> Distance:
+        reference, precisions = self.fit, self.fit.posterior.precisions
+        with np.errstate(divide="ignore"):
+            percentile = precisions.ratio_percentile(float(np.log(fit.ratio.median)))
+        width = 0.0 if fit.ratio.q05 == fit.ratio.q95 else math.log(fit.ratio.q95 / fit.ratio.q05)
+        (mean, sd), (own_mean, own_sd) = _weight_moments(reference, reference), _weight_moments(fit, reference)
+        return Distance(
+            ratio_percentile=percentile,
+            ratio_width=width / math.log(reference.ratio.q95 / reference.ratio.q05),
+            weight_shift=float((np.abs(own_mean - mean) / sd).max()),
+            sd_ratio_min=float((own_sd / sd).min()),
+            sd_ratio_max=float((own_sd / sd).max()),
+            kl=self._kl(fit),
+        )
+
+    def monte_carlo_errors(self, fit: Fit) -> float:
+        """The largest miss of a chain's quantiles of α/β, in Monte Carlo standard errors."""
+        from arviz_stats.base import array_stats
+
+        draws = fit.posterior.precisions.draw(np.random.default_rng(0)).logs("ratio")
+        quantiles, misses = self.fit.posterior.precisions.log_quantiles("ratio", CHECKED_LEVELS), []
+        for level, quantile in zip(CHECKED_LEVELS, quantiles, strict=True):
+            ess = min(float(array_stats.ess(draws, method="quantile", prob=level)), draws.size)
+            misses.append(abs(np.mean(draws <= quantile) - level) / math.sqrt(level * (1 - level) / ess))
+        return float(max(misses))
+
+
+def _weight_moments(fit: Fit, reference: Fit) -> tuple[Array, Array]:
+    """Where the reference's sds do not exist, as with one two-level text feature, those of what the data saw."""
+    exist = np.isfinite(reference.weights.sd).all()
+    weights = fit.weights if exist else seen_weights(fit.posterior, fit.problem.design, fit.problem.spectrum)
+    return weights.mean, weights.sd
+
+
+def _mixture(prediction: Prediction) -> Mixture:
+    return prediction.posterior.mixture(prediction.query(slice(0, len(prediction)))).thinned(KL_COMPONENTS)
+
+
+def _log_densities(mixture: Mixture, targets: Array) -> Array:
+    return np.array([mixture.log_density(line)[0] for line in targets])

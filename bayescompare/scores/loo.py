@@ -1,0 +1,111 @@
+"""Leave-one-out scores, by the most faithful route that each method allows."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from bayescompare.arrays import Array, Indices, row_blocks
+from bayescompare.errors import InputError
+from bayescompare.methods import METHODS, run
+from bayescompare.model.problem import FEWEST_OBSERVATIONS
+from bayescompare.options import Options
+from bayescompare.phrases import lines
+from bayescompare.posterior.fit import Fit
+from bayescompare.posterior.marginals import predict
+from bayescompare.posterior.mixture import Mixture
+from bayescompare.posterior.posteriors import RowScores
+from bayescompare.scores.folds import Fold, score_folds, unconverged_warning
+from bayescompare.scores.score import Score
+
+LARGEST_WAIC_VARIANCE = 0.4
+"""Beyond this WAIC is unreliable (Vehtari, Gelman and Gabry 2017)."""
+
+
+def loo(fit: Fit, rows: Indices | None = None) -> Score:
+    """Leave-one-out with α and β inferred anew for every row: by downdates, by PSIS, or else by N real refits.
+
+    Given a random sample of `rows`, the total is an estimate from those.
+    """
+    rows, method = _all_unless_given(fit, rows), METHODS[fit.method]
+    if method.leave_out:
+        return _by_downdates(fit, rows)
+    if method.markov_chains:
+        return scores_from_draws(fit, rows)["psis"]
+    folds = [Fold(fit.problem, row, row) for row in rows[:, None]]
+    scores, failures = score_folds(folds, [fit.method], fit.seed, Options(**fit.options))
+    if failures:
+        raise InputError(f"There is no leave-one-out score: {failures[fit.method]}")
+    return replace(scores[fit.method], population=len(fit.data))
+
+
+def waic(fit: Fit, rows: Indices | None = None) -> Score:
+    """WAIC as an elpd, from the draws of a Markov chain."""
+    if not METHODS[fit.method].markov_chains:
+        raise InputError(f"WAIC needs draws from a Markov chain, which {fit.method!r} has not. Use loo.")
+    return scores_from_draws(fit, _all_unless_given(fit, rows))["waic"]
+
+
+def scores_without_refits(fit: Fit, rows: Indices) -> dict[str, Score]:
+    method = METHODS[fit.method]
+    if method.leave_out:
+        return {"loo": _by_downdates(fit, rows)}
+    return scores_from_draws(fit, rows) if method.markov_chains else {}
+
+
+def _all_unless_given(fit: Fit, rows: Indices | None) -> Indices:
+    return np.arange(len(fit.data)) if rows is None else np.asarray(rows)
+
+
+def _by_downdates(fit: Fit, rows: Indices) -> Score:
+    problem, leave_out = fit.problem, METHODS[fit.method].leave_out
+    assert leave_out
+    table = np.empty((len(RowScores._fields), len(rows)))
+    nodes_per_row = 1000 if problem.spectrum.count < 700 else 200
+    for block in row_blocks(len(rows), nodes_per_row + problem.design.width):
+        downdates, places = problem.downdates(rows[block]), np.arange(block.start, block.stop)
+        accurate = downdates.accurate() & (downdates.count >= FEWEST_OBSERVATIONS)
+        if accurate.any():
+            scores = leave_out(downdates.take(np.flatnonzero(accurate)), problem.model)
+            table[:, places[accurate]] = scores._replace(mean=scores.mean + problem.data.t[rows[places[accurate]]])
+        for place in places[~accurate]:
+            table[:, [place]] = _by_refit(fit, rows[[place]])
+    return Score.of(problem.data.take(rows), RowScores(*table), len(problem.data))
+
+
+def _by_refit(fit: Fit, row: Indices) -> RowScores:
+    held_out = fit.data.take(row)
+    try:
+        return run(fit.problem.without(row), fit.method).predict(held_out).score(held_out.t)
+    except InputError as error:
+        raise InputError(f"The rows other than line {held_out.lines[0]} cannot be fitted. {error}") from None
+
+
+def scores_from_draws(fit: Fit, rows: Indices) -> dict[str, Score]:
+    """PSIS-LOO by ArviZ, and WAIC."""
+    data, draws = fit.data.take(rows), fit.draws()
+    blocks = predict(draws, fit.problem.design, data.inputs).blocks()
+    parts = [_importance_sample(draws.mixture(query), data.t[block]) for block, query in blocks]
+    elpd, mean, pit, pareto_k, lppd, variance = np.concatenate(parts, axis=1)
+    largest_k = min(1 - 1 / math.log10(draws.intercept.size), 0.7)
+
+    def score(pointwise: Array, bad: np.ndarray, fault: str) -> Score:
+        warning = f"{fault} at {lines(data.lines[bad].tolist())}" if bad.any() else unconverged_warning(fit)
+        return Score(data.lines, pointwise, data.t - mean, pit, len(fit.data), warning=warning)
+
+    return {
+        "psis": replace(score(elpd, pareto_k > largest_k, f"Pareto k is above {largest_k:.2g}"), pareto_k=pareto_k),
+        "waic": score(lppd - variance, variance > LARGEST_WAIC_VARIANCE, "the log likelihood's variance is above 0.4"),
+    }
+
+
+def _importance_sample(mixture: Mixture, target: Array) -> Array:
+    from arviz_stats.base import array_stats
+    from scipy.special import logsumexp
+
+    log_likelihood = mixture.component_log_densities(target)
+    log_weights, pareto_k = array_stats.psislw(log_likelihood)
+    weights = np.exp(log_weights)
+    mean, pit = (np.einsum("rd,rd->r", weights, x) for x in (mixture.location, mixture.component_cdfs(target)))
+    elpd, lppd = logsumexp(log_weights + log_likelihood, axis=1), mixture.log_density(target)[0]
+    return np.array([elpd, mean, pit, pareto_k, lppd, log_likelihood.var(axis=1, ddof=1)])
