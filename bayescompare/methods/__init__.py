@@ -13,6 +13,7 @@ from bayescompare.methods.evidence import fit_evidence, leave_out_evidence
 from bayescompare.methods.exact import fit_exact, leave_out_exact
 from bayescompare.methods.fixed import fit_fixed, require_precisions
 from bayescompare.methods.mackay import fit_mackay
+from bayescompare.methods.nuts import THREADS as THREADS
 from bayescompare.methods.nuts import compile_nuts, fit_nuts
 from bayescompare.model.model import Model
 from bayescompare.model.one_row import Downdates

@@ -1,6 +1,7 @@
 """NUTS (Hoffman and Gelman 2014) on the PyMC model, through nutpie."""
 
 from collections.abc import Mapping
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -18,6 +19,8 @@ from bayescompare.posterior.precisions import Points
 LARGEST_RHAT, SMALLEST_ESS, SMALLEST_BFMI = 1.01, 400, 0.3
 RETRIES = ((1, 0.0), (4, 0.96), (8, 0.995))
 """For each attempt, the multiple of the draws and the least target acceptance rate."""
+THREADS: ContextVar[int | None] = ContextVar("threads", default=None)
+"""How many cores the chains may use; by default all. It does not change the draws."""
 SAMPLE_STATS = {
     "diverging": "diverging",
     "energy": "energy",
@@ -79,7 +82,9 @@ def _sample(compiled: Any, settings: dict[str, Any], rng: np.random.Generator) -
     import nutpie
 
     seed = int(rng.integers(2**62))
-    trace = nutpie.sample(compiled, **settings, seed=seed, progress_bar=False, return_raw_trace=True)
+    trace = nutpie.sample(
+        compiled, **settings, seed=seed, cores=THREADS.get(), progress_bar=False, return_raw_trace=True
+    )
     draws, stats = trace.get_arrow_trace()
 
     def stack(batches: list[Any], name: str) -> Array:
