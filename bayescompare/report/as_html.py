@@ -1,0 +1,21 @@
+"""A document as one HTML page that needs no other file, no script and no network."""
+
+import base64
+from importlib.resources import files
+
+from jinja2 import Environment, StrictUndefined
+
+from bayescompare.phrases import printable
+from bayescompare.report.document import Document, Plot
+from bayescompare.report.images import SCREEN_DPI, render
+
+
+def html_page(document: Document) -> str:
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+    return printable(template.render(document=document, kind=lambda block: type(block).__name__, image=_image))
+
+
+def _image(plot: Plot) -> str:
+    """In an <img>, an SVG's ids and styles cannot clash with another's, and its text still uses the reader's fonts."""
+    return "data:image/svg+xml;base64," + base64.b64encode(render(plot, "svg", SCREEN_DPI)).decode()

@@ -1,0 +1,145 @@
+"""The look that all figures share. Nothing here outlasts the drawing of a figure."""
+
+import logging
+import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, NamedTuple
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
+
+from bayescompare.phrases import number, printable
+
+WIDTH = 6.8
+"""Of every figure, in inches, so that text is one size throughout a page."""
+INK, GREY, PALE = "#222222", "#777777", "#d9d9d9"
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+"""Okabe and Ito's colours, which colour-blind readers can tell apart."""
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+DASHES = ("-", "--", "-.", ":")
+CJK_FONTS = (
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "Source Han Sans SC", "PingFang SC", "Hiragino Sans GB"),
+    *("Microsoft YaHei", "Malgun Gothic", "WenQuanYi Zen Hei", "Arial Unicode MS"),
+)
+
+
+class Look(NamedTuple):
+    """The marker and the dashes tell series apart without colour too."""
+
+    color: str
+    marker: str
+    linestyle: str
+
+    @property
+    def line(self) -> dict[str, Any]:
+        return {"color": self.color, "linestyle": self.linestyle}
+
+    @property
+    def points(self) -> dict[str, Any]:
+        return {"color": self.color, "marker": self.marker, "linestyle": "none"}
+
+
+METHOD_LOOKS = {
+    "evidence": Look("#d55e00", "D", "--"),
+    "mackay": Look("#e69f00", "v", ":"),
+    "exact": Look("#000000", "o", "-"),
+    "nuts": Look("#0072b2", "s", "-."),
+    "advi": Look("#009e73", "^", ":"),
+    "fixed": Look("#cc79a7", "P", "-."),
+}
+SPARE_LOOKS = (Look("#56b4e9", "X", "--"), Look("#882255", "<", "-."), Look("#999933", ">", ":"))
+
+
+def method_look(method: str) -> Look:
+    return METHOD_LOOKS.get(method) or SPARE_LOOKS[zlib.crc32(method.encode()) % len(SPARE_LOOKS)]
+
+
+def series_look(index: int) -> Look:
+    """For series that are not methods."""
+    return Look(PALETTE[index % len(PALETTE)], MARKERS[index % len(MARKERS)], DASHES[index % len(DASHES)])
+
+
+def literal(text: str, most: int = 40) -> str:
+    """Users' text as a label: on one line, never read as mathematics, and cut in the middle to `most` columns."""
+    from rich.cells import cell_len
+
+    text = printable(text).replace("\n", " ")
+    if (width := cell_len(text)) > most:
+        kept = max(most * len(text) // width // 2, 1)
+        text = f"{text[:kept]}…{text[-kept:]}"
+    return text.replace("$", r"\$")
+
+
+@cache
+def _settings() -> dict[Any, Any]:
+    installed = {font.name for font in fontManager.ttflist}
+    return {
+        "font.family": ["DejaVu Sans", *[name for name in CJK_FONTS if name in installed][:2], "sans-serif"],
+        "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+        "font.size": 10,
+        "text.usetex": False,
+        "text.parse_math": True,
+        "axes.titlesize": 10,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.formatter.limits": (-4, 6),
+        "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+        "xtick.labelsize": 9,
+        "ytick.labelsize": 9,
+        "legend.fontsize": 9,
+        "legend.frameon": False,
+        "lines.markersize": 5,
+        "svg.fonttype": "none",  # the reader's browser then finds a font for any script
+        "svg.hashsalt": "bayescompare",
+        "pdf.fonttype": 42,  # journals refuse Type 3
+    }
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """The report's style, for a `with` block or as the decorator `@styled()`."""
+    fonts = logging.getLogger("matplotlib.font_manager")
+    level = fonts.level
+    with mpl.rc_context(_settings()), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        fonts.setLevel(logging.ERROR)
+        try:
+            yield
+        finally:
+            fonts.setLevel(level)
+
+
+def new_figure(height: float = 3.4, width: float = WIDTH) -> Figure:
+    """Unknown to pyplot, so it opens no window and needs no closing."""
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def panel(ax: Axes | None, height: float = 3.4) -> tuple[Figure, Axes]:
+    """The caller's axes with their figure, or new ones."""
+    ax = ax or new_figure(height).add_subplot()
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    return figure, ax
+
+
+def legend_above(ax: Axes, columns: int = 4) -> None:
+    """Outside the data, which it could otherwise hide."""
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=0.2, columnspacing=1.4)
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    """0.1, 1, 10, 1e6 on an axis that is already logarithmic. Typeset powers are slow, and scatter in SVG text."""
+    low, high = sorted(axis.get_view_interval())
+    chooser = LogFormatter(minor_thresholds=(1, 0.4))
+    chooser.set_axis(axis)
+    chooser.set_locs()
+    axis.set_major_formatter(FuncFormatter(lambda value, _: number(value, 6)))
+    minor = FuncFormatter(lambda value, _: number(value, 6) if chooser(value) else "")
+    axis.set_minor_formatter(minor if high < 100 * low else NullFormatter())

@@ -1,0 +1,103 @@
+"""Writing a document's files. Each appears whole or not at all, and none before all are drawn."""
+
+import hashlib
+import os
+import tempfile
+from pathlib import Path
+
+from bayescompare.errors import InputError, require_choice
+from bayescompare.report.as_html import html_page
+from bayescompare.report.as_markdown import markdown_page
+from bayescompare.report.document import Document
+from bayescompare.report.images import render, small_png
+from bayescompare.report.table_formats import csv_table, latex_table
+
+type Files = dict[Path, bytes]
+type Place = str | os.PathLike[str]
+
+FIGURE_FORMATS = ("pdf", "svg", "png")
+TABLE_FORMATS = {"csv": ("csv", csv_table), "latex": ("tex", latex_table)}
+LEDGER_FILE = ".bayescompare-exports"
+"""The digest of every file that `publish` has written in a folder."""
+
+
+def write_html(document: Document, path: Place) -> list[Path]:
+    return _write(_html(document, Path(path)))
+
+
+def write_markdown(document: Document, path: Place) -> list[Path]:
+    """The images of NAME.md go in NAME-images beside it."""
+    return _write(_markdown(document, Path(path)))
+
+
+def export_figures(document: Document, folder: Place, format: str = "pdf") -> list[Path]:
+    return _write(_figures(document, Path(folder), format))
+
+
+def export_tables(document: Document, folder: Place, format: str = "csv") -> list[Path]:
+    return _write(_tables(document, Path(folder), format))
+
+
+def publish(
+    document: Document, folder: Place, format: str | None = None, figures: str | None = None, tables: str | None = None
+) -> list[Path]:
+    """Write into a result's folder: report.html, unless something else is asked for.
+
+    The folder may hold the user's own files, so an export replaces only an earlier export that nobody has edited.
+    report.html is among the names that saving a result claims.
+    """
+    folder = Path(folder)
+    require_choice("report format", "html" if format is None else format, ("html", "markdown"))
+    exports = _markdown(document, folder / "report.md") if format == "markdown" else {}
+    exports |= _figures(document, folder / "figures", figures) if figures else {}
+    exports |= _tables(document, folder / "tables", tables) if tables else {}
+    page = _html(document, folder / "report.html") if format == "html" or not (format or figures or tables) else {}
+    if exports:
+        _claim(exports, folder / LEDGER_FILE)
+    return _write(page | exports)
+
+
+def _html(document: Document, path: Path) -> Files:
+    return {path: _encoded(html_page(document))}
+
+
+def _markdown(document: Document, path: Path) -> Files:
+    folder = path.with_name(f"{path.stem}-images")
+    images = {folder / f"{stem}.png": small_png(plot) for stem, plot in document.plots.items()}
+    return images | {path: _encoded(markdown_page(document, folder.name))}
+
+
+def _figures(document: Document, folder: Path, format: str) -> Files:
+    require_choice("figure format", format, FIGURE_FORMATS)
+    return {folder / f"{stem}.{format}": render(plot, format) for stem, plot in document.plots.items()}
+
+
+def _tables(document: Document, folder: Path, format: str) -> Files:
+    require_choice("table format", format, TABLE_FORMATS)
+    extension, convert = TABLE_FORMATS[format]
+    return {folder / f"{stem}.{extension}": _encoded(convert(table)) for stem, table in document.tables.items()}
+
+
+def _encoded(text: str) -> bytes:
+    """A file's name, and so a report's text, can hold bytes that are not UTF-8."""
+    return text.encode(errors="backslashreplace")
+
+
+def _claim(files: Files, ledger: Path) -> None:
+    known = set(ledger.read_text().split()) if ledger.exists() else set()
+    known |= {hashlib.sha256(content).hexdigest() for content in files.values()}
+    for path in files:
+        if os.path.lexists(path.parent) and not path.parent.is_dir():
+            raise InputError(f"Cannot write in {path.parent}, which is not a folder. Move it away first.")
+        if os.path.lexists(path) and not (path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() in known):
+            raise InputError(f"{path} was not written by bayescompare, or has been edited since. Move it away first.")
+    _write({ledger: "\n".join(sorted(known)).encode()})
+
+
+def _write(files: Files) -> list[Path]:
+    for path, content in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as staging:
+            (whole := Path(staging, path.name)).write_bytes(content)
+            whole.replace(path)
+    return list(files)
