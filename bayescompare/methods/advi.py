@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Callable
-from functools import cache, partial
-from typing import Any
+from functools import partial
+from importlib import import_module
 
 import numpy as np
 
-from bayescompare.arrays import Array, row_blocks
-from bayescompare.methods.guide import Guide, find_guide, require_row_by_row
+from bayescompare.arrays import Array
+from bayescompare.methods.forms import Form, ModelData, choose_form, joint_draws, model_data
+from bayescompare.methods.guide import Guide, find_guide
 from bayescompare.methods.mean_field import Factors, LogDensity, ascend, balanced_noise, weight_factors
 from bayescompare.model.problem import Problem
 from bayescompare.options import Options
 from bayescompare.posterior.fit import Fit
-from bayescompare.posterior.posteriors import Draws, MeanField
-from bayescompare.posterior.precisions import DRAWS, LogNormals, Points
+from bayescompare.posterior.posteriors import MeanField, Posterior
+from bayescompare.posterior.precisions import DRAWS, LogNormals
 
 TOLERANCE, AIM = 0.1, 0.04
 """Distances from the optimum, in its sds: the one that counts as converged, and the one at which to stop early."""
@@ -23,45 +24,25 @@ STILL_TRAVELLING = 0.5
 MOST_WEIGHTS_FOR_COLD_START = 100
 
 
-def compile_advi(problem: Problem, options: Options) -> tuple[Any, list[str]]:
-    gaussian = problem.model.gaussian
-    if not gaussian:
-        require_row_by_row(problem)
-    families = problem.priors.alpha.family, problem.priors.beta.family
-    return _compile(families, problem.spectrum.centred and not gaussian, gaussian)
+def compile_advi(problem: Problem, options: Options) -> Form:
+    from bayescompare.methods.compiled import at_each_point
+
+    form = choose_form(problem, "variational")
+    at_each_point(form)
+    for module in ("arviz_stats.base", "scipy.optimize"):
+        import_module(module)
+    return form
 
 
-@cache
-def _compile(families: tuple[str, str], free_intercept: bool, gaussian: bool) -> tuple[Any, list[str]]:
-    """The log density and gradient at many points at once, for any number of weights, and the names of its data."""
-    import pytensor
-    import pytensor.tensor as pt
-    from pytensor.graph import rewrite_graph, vectorize_graph
+def bind_log_density(form: Form, data: ModelData) -> LogDensity:
+    from bayescompare.methods.compiled import at_each_point
 
-    from bayescompare.methods.pymc_models import variational_model
-
-    model = variational_model(families, free_intercept, gaussian)
-    points, variables = pt.dmatrix("points"), {value.name: value for value in model.value_vars}
-    weights, scalars = variables.pop("w"), len(variables)
-    batched = {value: points[:, index - scalars] for index, value in enumerate(variables.values())}
-    inputs = {data: data.type(data.name) for data in model.data_vars}
-    log_density = rewrite_graph(model.logp(), include=("canonicalize", "stabilize"))
-    values = vectorize_graph(log_density, {weights: points[:, :-scalars], **batched, **inputs})
-    outputs = [values, pt.grad(values.sum(), points)]
-    function = pytensor.function([points, *inputs.values()], outputs, mode="NUMBA", trust_input=True)
-    return function, [data.name for data in inputs]
-
-
-def bind_log_density(problem: Problem, guide: Guide, options: Options) -> LogDensity:
-    from bayescompare.methods.pymc_models import model_data
-
-    function, names = compile_advi(problem, options)
-    data = list(model_data(problem, guide, names).values())
-    width = problem.design.width + (0 if problem.model.gaussian else len(problem.data))
+    evaluate = at_each_point(form)
 
     def log_density(points: Array) -> tuple[Array, Array]:
-        parts = [function(points[rows], *data) for rows in row_blocks(len(points), width, least=128)]
-        return parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))  # type: ignore[return-value]
+        values, gradients = np.empty(len(points)), np.empty(points.shape)
+        evaluate(points, values, gradients, *data)
+        return values, gradients
 
     return log_density
 
@@ -72,7 +53,8 @@ def fit_advi(problem: Problem, seed: int, options: Options) -> Fit:
     from bayescompare.methods.elbo_optimum import gaussian_elbo, gaussian_optimum, sampled_optimum
 
     rng, guide, width = np.random.default_rng(seed), find_guide(problem), problem.design.width
-    log_density, start = bind_log_density(problem, guide, options), _start(problem, guide)
+    form = compile_advi(problem, options)
+    log_density, start = bind_log_density(form, model_data(problem, guide, form)), _start(problem, guide)
     noise = rng.standard_normal((math.prod(DRAWS) if width < 1000 else 1000, len(start.mean)))
     if problem.model.gaussian:
         nearest_optimum = partial(gaussian_optimum, guide, problem.priors)
@@ -90,11 +72,13 @@ def fit_advi(problem: Problem, seed: int, options: Options) -> Fit:
         "pareto_k": float(array_stats.psislw(-log_ratios)[1]),
         **dict(zip(("log_ratio_mean", "log_ratio_sd"), precisions.moments("ratio"), strict=True)),
     }
-    converged = distance < TOLERANCE
-    gaussian = problem.model.gaussian
+    converged, gaussian = distance < TOLERANCE, form.gaussian
+    posterior: Posterior = MeanField(guide.spectrum, precisions, q.mean[:width], q.sd[:width])
+    if not gaussian:
+        posterior = joint_draws(guide, form, *np.split(points.reshape(DRAWS[0], -1, len(q.mean)), [width], axis=2))
     return Fit(
         problem,
-        MeanField(guide.spectrum, precisions, q.mean[:width], q.sd[:width]) if gaussian else _draws(guide, points),
+        posterior,
         converged=converged,
         log_evidence=gaussian_elbo(guide, problem.priors, q)[0] if gaussian else float(log_ratios.mean()),
         evidence_kind="lower bound",
@@ -157,11 +141,3 @@ def _optimise(
         if travelling and may_jump and distance > STILL_TRAVELLING:
             q, jumped = optimum, True
         travelling = travelling and not may_jump and distance > STILL_TRAVELLING and len(path) < options.advi_steps / 2
-
-
-def _draws(guide: Guide, points: Array) -> Draws:
-    spectrum = guide.spectrum
-    weights, rest = np.split(points.reshape(DRAWS[0], -1, points.shape[1]), [spectrum.width], axis=2)
-    log_alpha, log_beta, log_dof, *level = np.moveaxis(rest, 2, 0)
-    intercept = spectrum.target_mean + sum(level) - weights @ spectrum.column_means
-    return Draws(Points(log_alpha, log_beta), np.ascontiguousarray(weights), intercept, np.exp(log_dof))

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescompare.arrays import Array
-from bayescompare.errors import InputError
 from bayescompare.model.decomposition import decompose
 from bayescompare.model.priors import DOF_RATE, DOF_SHAPE
 from bayescompare.model.problem import Problem
@@ -17,7 +16,6 @@ from bayescompare.model.quadrature import Mode, find_mode
 from bayescompare.model.spectrum import Spectrum
 from bayescompare.posterior.mixture import Mixture
 
-MOST_ROW_BY_ROW_CELLS = 2_000_000
 DOF_CANDIDATES = np.geomspace(0.5, 60, 25)
 
 
@@ -32,15 +30,6 @@ class Guide:
     def information(self) -> float:
         """A row's Fisher information about its mean, in units of β."""
         return 1 - 2 / (self.dof + 3)
-
-
-def require_row_by_row(problem: Problem) -> None:
-    rows, width = len(problem.data), problem.design.width
-    if rows * max(width, 10) > MOST_ROW_BY_ROW_CELLS:
-        raise InputError(
-            f"Student-t noise and joint sampling visit every row at every step, so they are limited to "
-            f"{MOST_ROW_BY_ROW_CELLS // max(width, 10):,} rows with {width:,} basis functions. There are {rows:,}."
-        )
 
 
 def find_guide(problem: Problem) -> Guide:

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping
 from contextvars import ContextVar
-from functools import cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from bayescompare.arrays import Array
-from bayescompare.methods.guide import Guide, find_guide, require_row_by_row
+from bayescompare.methods.forms import Form, choose_form, joint_draws, model_data
+from bayescompare.methods.guide import Guide, find_guide
 from bayescompare.model.problem import Problem
 from bayescompare.options import Options
 from bayescompare.posterior.fit import Fit
-from bayescompare.posterior.posteriors import Conditional, Draws, Posterior, draw_outside
+from bayescompare.posterior.posteriors import Conditional, Posterior, draw_outside
 from bayescompare.posterior.precisions import Points
 
 # Thresholds of Vehtari et al. (2021), and Betancourt's (2016) for E-BFMI.
@@ -31,31 +32,21 @@ SAMPLE_STATS = {
 }
 
 
-def compile_nuts(problem: Problem, options: Options) -> tuple[Any, list[str]]:
-    """The compiled model and the names of its data. A joint model is compiled once for each rank."""
-    families = problem.priors.alpha.family, problem.priors.beta.family
-    if problem.model.gaussian and not (options.joint and problem.spectrum.rank):
-        return _compile(families)
-    require_row_by_row(problem)
-    return _compile(families, problem.spectrum.rank, problem.spectrum.centred, problem.model.gaussian)
+def compile_nuts(problem: Problem, options: Options) -> Form:
+    from bayescompare.methods.compiled import nutpie_callbacks
 
-
-@cache
-def _compile(families: tuple[str, str], *joint: Any) -> tuple[Any, list[str]]:
-    import nutpie
-
-    from bayescompare.methods.pymc_models import collapsed_model, joint_model
-
-    model = joint_model(families, *joint) if joint else collapsed_model(families)
-    return nutpie.compile_pymc_model(model, freeze_model=False), [data.name for data in model.data_vars]
+    form = choose_form(problem, "joint" if options.joint or not problem.model.gaussian else "collapsed")
+    nutpie_callbacks(form)
+    import_module("nutpie")
+    return form
 
 
 def fit_nuts(problem: Problem, seed: int, options: Options) -> Fit:
-    from bayescompare.methods.pymc_models import model_data
+    from bayescompare.methods.compiled import nutpie_model
 
-    rng, guide = np.random.default_rng(seed), find_guide(problem)
-    compiled, names = compile_nuts(problem, options)
-    compiled = compiled.with_data(**model_data(problem, guide, names))
+    rng, guide, form = np.random.default_rng(seed), find_guide(problem), compile_nuts(problem, options)
+    weights = guide.spectrum.rank if form.row_by_row else 0
+    compiled = nutpie_model(form, model_data(problem, guide, form), weights + len(form.scalars))
     for attempt, (multiple, least_accept) in enumerate(RETRIES[: options.retries + 1], start=1):
         settings = {
             "draws": options.draws * multiple,
@@ -63,13 +54,15 @@ def fit_nuts(problem: Problem, seed: int, options: Options) -> Fit:
             "chains": options.chains,
             "target_accept": max(options.target_accept, least_accept),
         }
-        values, stats = _sample(compiled, settings, rng)
-        diagnostics = _diagnose(values, stats) | settings | {"attempts": attempt}
+        draws, stats = _sample(compiled, settings, rng)
+        diagnostics = (
+            _diagnose(draws, draws[..., weights] - draws[..., weights + 1], stats) | settings | {"attempts": attempt}
+        )
         if not (faults := _faults(diagnostics)):
             break
     return Fit(
         problem,
-        _posterior(problem, guide, values, rng),
+        _posterior(problem, guide, form, draws, rng),
         converged=not faults,
         diagnostics=diagnostics,
         sample_stats=stats,
@@ -77,8 +70,8 @@ def fit_nuts(problem: Problem, seed: int, options: Options) -> Fit:
     )
 
 
-def _sample(compiled: Any, settings: dict[str, Any], rng: np.random.Generator) -> tuple[dict[str, Array], ...]:
-    """Variables and statistics as chains × draws, without the DataTree that would cost as much as the sampling."""
+def _sample(compiled: Any, settings: dict[str, Any], rng: np.random.Generator) -> tuple[Array, dict[str, Array]]:
+    """Parameters and statistics as chains × draws, without the DataTree that would cost as much as the sampling."""
     import nutpie
 
     seed = int(rng.integers(2**62))
@@ -91,19 +84,18 @@ def _sample(compiled: Any, settings: dict[str, Any], rng: np.random.Generator) -
         import pyarrow as pa
 
         columns = [pa.array(batch.column(name))[settings["tune"] :] for batch in batches]
-        if name == "along":
+        if name == "parameters":
             return np.array([column.flatten().to_numpy().reshape(len(column), -1) for column in columns])
         return np.array([column.to_numpy(zero_copy_only=False) for column in columns])
 
-    values = {name: stack(draws, name) for name in draws[0].column_names if not name.endswith("_raw")}
-    return values, {ours: stack(stats, theirs) for theirs, ours in SAMPLE_STATS.items()}
+    return stack(draws, "parameters"), {ours: stack(stats, theirs) for theirs, ours in SAMPLE_STATS.items()}
 
 
-def _diagnose(values: Mapping[str, Array], stats: Mapping[str, Array]) -> dict[str, float]:
-    """The worst of each ArviZ diagnostic over the sampled variables and ln α/β."""
+def _diagnose(draws: Array, log_ratio: Array, stats: Mapping[str, Array]) -> dict[str, float]:
+    """The worst of each ArviZ diagnostic over the parameters and ln α/β."""
     from arviz_stats.base import array_stats
 
-    chains = np.dstack([*values.values(), values["log_alpha"] - values["log_beta"]]).transpose(2, 0, 1)
+    chains = np.dstack([draws, log_ratio]).transpose(2, 0, 1)
     return {
         "r_hat": float(array_stats.rhat(chains).max()),
         "ess_bulk": float(array_stats.ess(chains, method="bulk").min()),
@@ -124,12 +116,11 @@ def _faults(found: Mapping[str, float]) -> list[str]:
     return [fault for fault, passed in checks.items() if not passed]
 
 
-def _posterior(problem: Problem, guide: Guide, values: Mapping[str, Array], rng: np.random.Generator) -> Posterior:
-    points, spectrum = Points(values["log_alpha"], values["log_beta"]), guide.spectrum
-    if "along" not in values:
-        return Conditional(spectrum, points, problem.priors)
-    shape = points.log_beta.shape
-    weights = values["along"].reshape(points.log_beta.size, spectrum.rank) @ spectrum.directions.T
-    weights = (weights + draw_outside(spectrum, points.variances.prior, rng)).reshape(*shape, spectrum.width)
-    intercept = spectrum.target_mean + values.get("level", 0.0) - weights @ spectrum.column_means
-    return Draws(points, weights, intercept, np.exp(values["log_dof"]) if "log_dof" in values else None)
+def _posterior(problem: Problem, guide: Guide, form: Form, draws: Array, rng: np.random.Generator) -> Posterior:
+    spectrum = guide.spectrum
+    if not form.row_by_row:
+        return Conditional(spectrum, Points(draws[..., 0].copy(), draws[..., 1].copy()), problem.priors)
+    along, scalars = np.split(draws, [spectrum.rank], axis=2)
+    weights = along @ spectrum.directions.T
+    weights += draw_outside(spectrum, np.exp(-scalars[..., 0]), rng)
+    return joint_draws(guide, form, weights, scalars)

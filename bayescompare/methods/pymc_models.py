@@ -1,6 +1,6 @@
 """The model in PyMC: plainly, row by row, and in the forms that NUTS and ADVI run on.
 
-Those forms take every number as `pm.Data`, so one compiled model serves any dataset.
+Those forms take every number and size from `pm.Data`, so one compiled model serves any dataset.
 """
 
 import math
@@ -9,24 +9,15 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
+from pytensor.graph import graph_replace, rewrite_graph
 
-from bayescompare.arrays import Array
-from bayescompare.methods.guide import Guide
+from bayescompare.methods.forms import SCALARS, Form, ModelData
 from bayescompare.model.priors import DOF_RATE, DOF_SHAPE, Prior
 from bayescompare.model.problem import Problem
 
 type Tensor = Any
-type Families = tuple[str, str]
-"""Of the hyperpriors on α and β."""
-
-SCALARS = (
-    *("alpha_offset", "alpha_shape", "beta_offset", "beta_shape"),
-    *("count", "residual_ss", "intercept_variance", "target_mean", "information"),
-    *("ratio_centre", "ratio_spread", "beta_centre", "beta_spread", "dof_centre"),
-)
-"""Passed as one vector, since each `pm.Data` adds to the time of compiling."""
-ARRAY_DIMENSIONS = {"scalars": 1, "singular": 1, "projection": 1, "directions": 2, "rotated": 2, "basis": 2, "t": 1}
 
 
 def plain_model(problem: Problem) -> pm.Model:
@@ -47,82 +38,80 @@ def plain_model(problem: Problem) -> pm.Model:
     return model
 
 
-def collapsed_model(families: Families) -> pm.Model:
+def collapsed_model(form: Form) -> pm.Model:
     """(α, β) alone, with w integrated out."""
-    with pm.Model(check_bounds=False) as model:
-        given = _declare("singular", "projection")
-        _, log_beta, misfit, odds = _reparameterised_precisions(families, given)
+    with pm.Model() as model:
+        given = _declare_data()
+        _, log_beta, misfit, odds = _reparameterised_precisions(form, given)
         log_likelihood = given["count"] * log_beta - pt.log1p(odds).sum() - pt.exp(log_beta) * misfit
         pm.Potential("evidence", log_likelihood / 2)
     return model
 
 
-def joint_model(families: Families, rank: int, free_intercept: bool, gaussian: bool) -> pm.Model:
+def joint_model(form: Form) -> pm.Model:
     """(Vᵀw, α, β), row by row. Measuring Vᵀw from its likely value given α and β removes the funnel."""
-    with pm.Model(check_bounds=False) as model:
-        given = _declare("singular", "projection", "rotated", "t")
-        log_alpha, log_beta, _, odds = _reparameterised_precisions(families, given)
+    with pm.Model() as model:
+        given = _declare_data()
+        raw = pm.Flat("w_raw", shape=given["singular"].shape)
+        log_alpha, log_beta, _, odds = _reparameterised_precisions(form, given)
         spread = pt.exp(-log_alpha / 2) / pt.sqrt(1 + given["information"] * odds)
-        centre = odds / (1 + odds) * given["projection"] / given["singular"]
-        along = pm.Deterministic("along", centre + spread * pm.Flat("along_raw", shape=rank))
-        pm.Potential("weights", (pm.logp(pm.Normal.dist(0, pt.exp(-log_alpha / 2)), along) + pt.log(spread)).sum())
-        mean = (given["rotated"] * along).sum(axis=1)
-        if free_intercept:
+        w = pm.Deterministic("w", odds / (1 + odds) * given["projection"] / given["singular"] + spread * raw)
+        pm.Potential("w_prior", (pm.logp(pm.Normal.dist(0, pt.exp(-log_alpha / 2)), w) + pt.log(spread)).sum())
+        log_dof = None if form.gaussian else pm.Deterministic("log_dof", given["dof_centre"] + pm.Flat("dof_raw") / 4)
+        mean = given["matrix"] @ w
+        if form.has_level:
             level_spread = pt.exp(-log_beta / 2) * pt.sqrt(given["intercept_variance"] / given["information"])
             mean += pm.Deterministic("level", level_spread * pm.Flat("level_raw"))
             pm.Potential("level_jacobian", pt.log(level_spread))
-        log_dof = None if gaussian else pm.Deterministic("log_dof", given["dof_centre"] + pm.Flat("dof_raw") / 4)
         _observe_rows(given["t"], mean, log_beta, log_dof)
     return model
 
 
-def variational_model(families: Families, free_intercept: bool, gaussian: bool) -> pm.Model:
+def variational_model(form: Form) -> pm.Model:
     """(w, ln α, ln β) as they are, since any rotation would change the mean-field family."""
-    with pm.Model(check_bounds=False) as model:
-        given = _declare("singular", "projection", "directions") if gaussian else _declare("basis", "t")
+    with pm.Model() as model:
+        given = _declare_data()
         log_alpha, log_beta = pm.Flat("log_alpha"), pm.Flat("log_beta")
-        _hyperpriors(families, given, log_alpha, log_beta)
-        width = given["directions"].shape[0] if gaussian else given["basis"].shape[1]
-        w = pm.Normal("w", 0, pt.exp(-log_alpha / 2), shape=(width,))
-        if gaussian:
-            error = given["projection"] - given["singular"] * (w @ given["directions"])
+        _hyperpriors(form, given, log_alpha, log_beta)
+        w = pm.Normal("w", 0, pt.exp(-log_alpha / 2), shape=(given["matrix"].shape[1],))
+        if form.gaussian:
+            error = given["projection"] - given["singular"] * (given["matrix"] @ w)
             error_ss = given["residual_ss"] + (error**2).sum()
             log_likelihood = given["count"] * (log_beta - math.log(2 * math.pi)) - pt.exp(log_beta) * error_ss
             pm.Potential("likelihood", log_likelihood / 2)
         else:
             log_dof = pm.Flat("log_dof")
-            mean = w @ given["basis"].T + (pm.Flat("level") if free_intercept else 0)
+            mean = given["matrix"] @ w + (pm.Flat("level") if form.has_level else 0)
             _observe_rows(given["t"], mean, log_beta, log_dof)
     return model
 
 
-def model_data(problem: Problem, guide: Guide, names: list[str]) -> dict[str, Array]:
-    """The values of a model's `pm.Data`. Rows are measured from the guide's means, and so is the `level`."""
-    spectrum, mode, priors = guide.spectrum, guide.mode, problem.priors
-    misfit = spectrum.terms(np.array(mode.log_ratio))[0].item()
-    scalars = {
-        "alpha_offset": priors.alpha.offset,
-        "alpha_shape": priors.alpha.shape,
-        "beta_offset": priors.beta.offset,
-        "beta_shape": priors.beta.shape,
-        "information": guide.information,
-        "ratio_centre": mode.log_ratio,
-        "ratio_spread": mode.log_ratio_sd,
-        "beta_centre": mode.log_beta + math.log(misfit),
-        "beta_spread": mode.log_beta_sd,
-        "dof_centre": math.log(min(guide.dof, 1e6)),
-    }
-    values = {"scalars": np.array([scalars[name] if name in scalars else getattr(spectrum, name) for name in SCALARS])}
-    if "t" in names:
-        basis = problem.design.matrix(problem.data.inputs) - spectrum.column_means
-        values |= {"basis": basis, "rotated": basis @ spectrum.directions, "t": problem.data.t - spectrum.target_mean}
-    return {name: np.ascontiguousarray(values[name] if name in values else getattr(spectrum, name)) for name in names}
+MODELS = {"collapsed": collapsed_model, "joint": joint_model, "variational": variational_model}
 
 
-def _declare(*arrays: str) -> dict[str, Tensor]:
-    given = {name: pm.Data(name, np.ones((2,) * ARRAY_DIMENSIONS[name])) for name in arrays}
-    scalars = pm.Data("scalars", np.ones(len(SCALARS)))
-    return given | {name: scalars[index] for index, name in enumerate(SCALARS)}
+def compile_form(form: Form) -> Any:
+    """From a flat point and the data to the model's log density, its gradient, and w followed by `form.scalars`."""
+    model, point = MODELS[form.kind](form), pt.dvector("point")
+    variables = sorted(model.value_vars, key=lambda variable: -variable.ndim)
+    count = len(form.scalars)
+    parts = [point[:-count]] * (len(variables) - count) + [point[index - count] for index in range(count)]
+    inputs = {model[name]: model[name].type(name) for name in ModelData._fields}
+    named = model.replace_rvs_by_values([model[name] for name in ("w", *form.scalars) if name in model.named_vars])
+    rewrites = "canonicalize", "stabilize", "local_remove_check_parameter"
+    log_density = rewrite_graph(model.logp(), include=rewrites)
+    outputs = [
+        log_density,
+        *(pt.concatenate([x.ravel() for x in xs]) for xs in (pt.grad(log_density, variables), named)),
+    ]
+    outputs = graph_replace(outputs, dict(zip(variables, parts, strict=True)) | inputs, strict=False)
+    # Reordered arithmetic differs between fresh and cached code, and the same seed must give the same draws.
+    with pytensor.config.change_flags(numba__fastmath=False):
+        return pytensor.function([point, *inputs.values()], outputs, mode="NUMBA", on_unused_input="ignore")
+
+
+def _declare_data() -> dict[str, Tensor]:
+    given = {name: pm.Data(name, np.ones((2, 2) if name == "matrix" else len(SCALARS))) for name in ModelData._fields}
+    return given | {name: given["scalars"][index] for index, name in enumerate(SCALARS)}
 
 
 def _distribution(family: str, offset: Tensor, shape: Tensor) -> tuple[Any, tuple[Tensor, ...]]:
@@ -142,8 +131,8 @@ def _precision(name: str, sd_name: str, prior: Prior) -> Tensor:
     return pm.Deterministic(name, distribution(sd_name, *parameters) ** -2)
 
 
-def _hyperpriors(families: Families, given: Mapping[str, Tensor], log_alpha: Tensor, log_beta: Tensor) -> None:
-    for name, family, log_precision in zip(("alpha", "beta"), families, (log_alpha, log_beta), strict=True):
+def _hyperpriors(form: Form, given: Mapping[str, Tensor], log_alpha: Tensor, log_beta: Tensor) -> None:
+    for name, family, log_precision in zip(("alpha", "beta"), form.families, (log_alpha, log_beta), strict=True):
         distribution, parameters = _distribution(family, np.float64(0), given[f"{name}_shape"])
         power = 1.0 if distribution is pm.Gamma else -0.5
         log_value = power * (log_precision + given[f"{name}_offset"])
@@ -151,14 +140,15 @@ def _hyperpriors(families: Families, given: Mapping[str, Tensor], log_alpha: Ten
         pm.Potential(f"{name}_prior", log_density + log_value + math.log(abs(power)))
 
 
-def _reparameterised_precisions(families: Families, given: Mapping[str, Tensor]) -> tuple[Tensor, ...]:
+def _reparameterised_precisions(form: Form, given: Mapping[str, Tensor]) -> tuple[Tensor, ...]:
     """ln α, ln β, Q and s²/λ. Sampling ln λ and ln(βQ) straightens the ridge on which (ln α, ln β) diverge."""
     log_ratio = given["ratio_centre"] + given["ratio_spread"] * pm.Flat("ratio_raw")
     odds = given["singular"] ** 2 * pt.exp(-log_ratio)
     misfit = given["residual_ss"] + (given["projection"] ** 2 / (1 + odds)).sum()
     log_beta = given["beta_centre"] - pt.log(misfit) + given["beta_spread"] * pm.Flat("beta_raw")
-    log_alpha = pm.Deterministic("log_alpha", log_ratio + pm.Deterministic("log_beta", log_beta))
-    _hyperpriors(families, given, log_alpha, log_beta)
+    log_alpha = pm.Deterministic("log_alpha", log_ratio + log_beta)
+    pm.Deterministic("log_beta", log_beta)
+    _hyperpriors(form, given, log_alpha, log_beta)
     return log_alpha, log_beta, misfit, odds
 
 

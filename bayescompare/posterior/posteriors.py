@@ -141,8 +141,8 @@ def draw_outside(spectrum: Spectrum, prior_variance: Array, rng: np.random.Gener
     """The part of w in the directions that the data never saw, where it keeps its prior."""
     if spectrum.rank == spectrum.width:
         return 0.0
-    free = rng.standard_normal((len(prior_variance), spectrum.width))
-    return np.sqrt(prior_variance)[:, None] * (free - free @ spectrum.directions @ spectrum.directions.T)
+    free = rng.standard_normal((*prior_variance.shape, spectrum.width))
+    return np.sqrt(prior_variance)[..., None] * (free - free @ spectrum.directions @ spectrum.directions.T)
 
 
 @dataclass(frozen=True, eq=False)
