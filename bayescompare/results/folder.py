@@ -98,13 +98,13 @@ def write_result(result: Result, folder: Path, identity: str) -> dict[str, Any]:
         write_records(result, staging)
         summary["file_notes"] = [note for key, fit in fits.items() for note in write_netcdf(fit, staging / f"{key}.nc")]
         (staging / SUMMARY_FILE).write_text(json.dumps(summary, indent=1, allow_nan=False) + "\n")
-        _claim(folder, identity)
+        claim(folder, identity)
         for path in sorted(staging.iterdir(), key=lambda path: path.name == SUMMARY_FILE):
             path.replace(folder / path.name)
     return summary
 
 
-def _claim(folder: Path, identity: str) -> None:
+def claim(folder: Path, identity: str) -> None:
     """Only one of two runs that race for a folder can create the file."""
     try:
         with (folder / OWNER_FILE).open("x") as owner:

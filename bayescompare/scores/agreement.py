@@ -14,7 +14,7 @@ LARGEST_WEIGHT_SHIFT = 0.25
 SD_RATIOS = (0.8, 1.25)
 LARGEST_KL = 0.01
 FEW_PARAMETERS, FEW_SPARE_ROWS = 5.0, 15.0
-RIVAL_MAXIMUM_NATS = 6.0
+SAME_MAXIMUM_NATS, RIVAL_MAXIMUM_NATS = 1e-3, 6.0
 
 CAUSES = {
     "unconverged": "it did not converge",
@@ -41,10 +41,14 @@ class Agreement:
         return self.ratio and self.weights and self.predictions
 
 
+def ratio_agrees(percentile: float) -> bool:
+    return RATIO_PERCENTILES[0] <= percentile <= RATIO_PERCENTILES[1]
+
+
 def judge(distance: Distance) -> Agreement:
     sds_agree = SD_RATIOS[0] <= distance.sd_ratio_min and distance.sd_ratio_max <= SD_RATIOS[1]
     return Agreement(
-        ratio=RATIO_PERCENTILES[0] <= distance.ratio_percentile <= RATIO_PERCENTILES[1],
+        ratio=ratio_agrees(distance.ratio_percentile),
         weights=distance.weight_shift < LARGEST_WEIGHT_SHIFT and sds_agree,
         predictions=distance.kl < LARGEST_KL,
     )
@@ -55,7 +59,7 @@ def likely_causes(fit: Fit, reference: Fit, has_outliers: bool) -> tuple[str, ..
     if not method.infers:
         return ()
     heights, determined = find_maxima(spectrum).log_evidence, reference.effective_parameters
-    missed_the_highest = method.point_estimate and (fit.log_evidence or 0) < heights[0] - 1e-3
+    missed_the_highest = method.point_estimate and (fit.log_evidence or 0) < heights[0] - SAME_MAXIMUM_NATS
     correlated = method.mean_field and _conditional_sd_share(reference) < SD_RATIOS[0]
     present = {
         "unconverged": not fit.converged,

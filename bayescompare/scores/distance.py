@@ -64,14 +64,16 @@ class Reference:
         gap = other - log_density
         return float((mass * (np.expm1(np.minimum(gap, 700)) - gap)).sum(axis=0).mean())
 
+    @np.errstate(divide="ignore")
+    def ratio_percentile(self, fit: Fit) -> float:
+        return self.fit.posterior.precisions.ratio_percentile(float(np.log(fit.ratio.median)))
+
     def distance(self, fit: Fit) -> Distance:
-        reference, precisions = self.fit, self.fit.posterior.precisions
-        with np.errstate(divide="ignore"):
-            percentile = precisions.ratio_percentile(float(np.log(fit.ratio.median)))
+        reference = self.fit
         width = 0.0 if fit.ratio.q05 == fit.ratio.q95 else math.log(fit.ratio.q95 / fit.ratio.q05)
         (mean, sd), (own_mean, own_sd) = _weight_moments(reference, reference), _weight_moments(fit, reference)
         return Distance(
-            ratio_percentile=percentile,
+            ratio_percentile=self.ratio_percentile(fit),
             ratio_width=width / math.log(reference.ratio.q95 / reference.ratio.q05),
             weight_shift=float((np.abs(own_mean - mean) / sd).max()),
             sd_ratio_min=float((own_sd / sd).min()),
