@@ -36,7 +36,11 @@ def fingerprint(
     models: Model | dict[str, Model], settings: Settings, datasets: Iterable[Dataset | None], versions: dict[str, str]
 ) -> str:
     """The same for two runs only if they give the same result."""
-    digest = hashlib.sha256(json.dumps(strict([models, settings, versions])).encode())
+    return content_digest(datasets, json.dumps(strict([models, settings, versions])))
+
+
+def content_digest(datasets: Iterable[Dataset | None], preamble: str = "") -> str:
+    digest = hashlib.sha256(preamble.encode())
     for data in filter(None, datasets):
         digest.update(json.dumps([data.inputs.names, data.target_name, data.dropped_rows, data.left_out]).encode())
         for values in (data.inputs.numeric, *data.inputs.text.values(), data.t, data.lines):

@@ -75,7 +75,7 @@ class Selection:
         found = {name: candidate.height(criterion) for name, candidate in self.candidates.items()}
         return {name: height for name, height in found.items() if height is not None}
 
-    def _ranked(self, criterion: str) -> dict[str, float]:
+    def ranked(self, criterion: str) -> dict[str, float]:
         scores = {name: candidate.score(criterion) for name, candidate in self.candidates.items()}
         unreliable = {name for name, score in scores.items() if score and not score.reliable}
         return {name: height for name, height in self.heights(criterion).items() if name not in unreliable}
@@ -83,7 +83,7 @@ class Selection:
     @cached_property
     def best(self) -> dict[str, str]:
         """Each criterion's choice. Unreliable scores are not ranked."""
-        ranked = {criterion: self._ranked(criterion) for criterion in CRITERIA}
+        ranked = {criterion: self.ranked(criterion) for criterion in CRITERIA}
         return {criterion: max(found, key=found.__getitem__) for criterion, found in ranked.items() if found}
 
     @cached_property
@@ -92,7 +92,7 @@ class Selection:
         return {criterion: self._close_to(criterion, best) for criterion, best in self.best.items()}
 
     def _close_to(self, criterion: str, best: str) -> tuple[str, ...]:
-        heights, top, close = self._ranked(criterion), self.candidates[best].score(criterion), []
+        heights, top, close = self.ranked(criterion), self.candidates[best].score(criterion), []
         for name, height in heights.items():
             own = self.candidates[name].score(criterion)
             margin = paired(top, own)[2] if top and own else CLOSE_NATS
