@@ -76,8 +76,8 @@ def _sample(compiled: Any, settings: dict[str, Any], rng: np.random.Generator) -
 
     seed = int(rng.integers(2**62))
     trace = nutpie.sample(
-        compiled, **settings, seed=seed, cores=THREADS.get(), progress_bar=False, return_raw_trace=True
-    )
+        compiled, **settings, seed=seed, cores=THREADS.get(), progress_bar=False, return_raw_trace=True, blocking=False
+    ).wait()  # a blocking call would swallow Ctrl-C, and return the chains cut short
     draws, stats = trace.get_arrow_trace()
 
     def stack(batches: list[Any], name: str) -> Array:
