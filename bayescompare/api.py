@@ -12,6 +12,8 @@ from bayescompare.results.folder import load, save
 from bayescompare.scores.loo import loo, waic
 from bayescompare.scores.ratio_path import ratio_path
 from bayescompare.selection import Selection, select
+from bayescompare.study.result import StudyResult, load_study
+from bayescompare.study.run import run_study
 
 __all__ = [
     "Comparison",
@@ -21,14 +23,17 @@ __all__ = [
     "Model",
     "Selection",
     "Simulation",
+    "StudyResult",
     "compare",
     "fit",
     "load",
+    "load_study",
     "loo",
     "outliers",
     "pymc_model",
     "ratio_path",
     "read_table",
+    "run_study",
     "save",
     "select",
     "simulate_linear",

@@ -42,6 +42,15 @@ def build_parser() -> Parser:
     predict.add_argument("table", help="its columns are matched by name")
     predict.add_argument("--method", help="of a comparison (default: full Bayes)")
     predict.add_argument("--basis", help="of a selection (default: LOO's choice)")
+
+    run = command("run", "run or resume a study from a TOML file")
+    run.add_argument("study", metavar="STUDY.toml")
+    run.add_argument("--out", metavar="DIR", help="(default: a folder in bayescompare-results, named after the study)")
+    run.add_argument("--workers", type=int, metavar="N", help="local processes (default: up to one for each core)")
+    run.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler instead")
+    run.add_argument("--max-replicates", type=int, metavar="N", help="run at most this many, as a quick check")
+    run.add_argument("--dry-run", action="store_true", help="check the file, count the trials and estimate the time")
+    run.add_argument("--no-report", dest="report", action="store_false", help="skip report.html")
     return parser
 
 

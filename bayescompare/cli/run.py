@@ -1,0 +1,40 @@
+"""`bayescompare run`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from bayescompare.cli.progress import progress_bar
+from bayescompare.errors import require_integer
+from bayescompare.phrases import printable
+from bayescompare.results.folder import DEFAULT_ROOT, Result, default_folder
+from bayescompare.study.estimate import dry_run
+from bayescompare.study.grid import plan_study
+from bayescompare.study.result import StudyResult
+from bayescompare.study.run import require_workers, run_trials
+from bayescompare.study.single import run_single
+
+
+def main(arguments: Namespace) -> None:
+    require_workers(arguments.workers, arguments.scheduler)
+    if arguments.max_replicates is not None:
+        require_integer("--max-replicates", arguments.max_replicates, 1)
+    study = plan_study(arguments.study, max_replicates=arguments.max_replicates)
+    out = None if arguments.out is None else Path(arguments.out)
+    if arguments.dry_run:
+        if out is None and DEFAULT_ROOT.is_dir():
+            out = default_folder(study.file.name)
+        print(printable(dry_run(study, out, arguments.workers)))
+        return
+    result: Result | StudyResult
+    with progress_bar() as progress:
+        if study.file.replicates is None:
+            result, folder = run_single(study, out, progress)
+        else:
+            result = run_trials(study, out, arguments.workers, arguments.scheduler, progress)
+            folder = result.folder
+    print(result, printable(f"Saved in {folder}"), sep="\n\n", flush=True)
+    if arguments.report and isinstance(result, StudyResult):
+        from bayescompare.report.study import study_document
+        from bayescompare.report.writers import publish
+
+        print(printable(f"Report: {publish(study_document(result), folder)[0]}"))

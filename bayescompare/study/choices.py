@@ -1,0 +1,54 @@
+"""One replicate of a study of model selection: a row for each criterion, with its choice and what that costs."""
+
+import time
+from dataclasses import replace
+
+from bayescompare.data.simulators import Simulation
+from bayescompare.errors import InputError
+from bayescompare.jobs import Settings
+from bayescompare.methods import METHODS
+from bayescompare.model.model import Model
+from bayescompare.selection.record import CRITERIA
+from bayescompare.selection.run import run_selection
+from bayescompare.study.cell import Cell, Layout, Row
+
+
+def criteria(model: Model, settings: Settings) -> tuple[str, ...]:
+    """Those that a selection with these settings computes. The test rows judge them, and are not one."""
+    chains = METHODS[settings.methods[0]].markov_chains
+    held_out = {"test": False, "validation": settings.validation, "kfold": settings.folds, "loo": not chains}
+    applies = {f"elpd_{key}": used for key, used in (held_out | {"psis": chains}).items()}
+    return tuple(criterion for criterion in CRITERIA if applies.get(criterion, model.gaussian))
+
+
+def run_criteria(cell: Cell, simulation: Simulation, seed: int, asked: tuple[str, ...]) -> dict[str, Row | Exception]:
+    started = time.perf_counter()
+    selection = run_selection(cell.models, simulation.data, replace(cell.settings, seed=seed), simulation.test, None)
+    scores = {name: elpd / len(simulation.test) for name, elpd in selection.heights("elpd_test").items()}
+    best, seconds = max(scores, key=scores.__getitem__), time.perf_counter() - started
+
+    def outcome(criterion: str) -> Row | Exception:
+        if (chosen := selection.best.get(criterion)) is None:
+            return InputError("This criterion is undefined or unreliable for every candidate.")
+        fit = selection.candidates[chosen].fit
+        return {
+            "basis": chosen,
+            "weights": fit.problem.design.width,
+            "test_log_score": scores[chosen],
+            "test_loss": 0.0 if chosen == best else scores[best] - scores[chosen],
+            "best_basis": best,
+            "chose_best": chosen == best,
+            "unranked": len(cell.models) - len(selection.ranked(criterion)),
+            "converged": bool(fit.converged),
+            "seconds": seconds,
+        }
+
+    return {criterion: outcome(criterion) for criterion in asked}
+
+
+CHOICES = Layout(
+    "criterion",
+    {"basis": str, "weights": int, "test_log_score": float, "test_loss": float, "best_basis": str}
+    | {"chose_best": bool, "unranked": int, "converged": bool, "seconds": float},
+    run_criteria,
+)

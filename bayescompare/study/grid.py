@@ -1,0 +1,166 @@
+"""From a study's settings to its checked grid points."""
+
+import math
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from bayescompare.errors import InputError, require_choice
+from bayescompare.jobs import Settings
+from bayescompare.methods import METHODS, choose_methods, reference_method
+from bayescompare.model.design import learn_design
+from bayescompare.model.model import Model
+from bayescompare.options import Options, read_options
+from bayescompare.selection.run import name_candidates
+from bayescompare.study.cell import Cell, Layout
+from bayescompare.study.choices import CHOICES, criteria
+from bayescompare.study.file import SECTIONS, Section, StudyFile, check_document, names, read_document
+from bayescompare.study.identity import Value, canonical, code_version, digest
+from bayescompare.study.measures import DEFAULT_SCORES, SCORES
+from bayescompare.study.sources import Simulator, Source, configure, custom_source, open_source
+from bayescompare.study.trials import trial_layout
+
+type Written = str | os.PathLike[str] | Mapping[str, Any]
+"""A study file's path, or its content as a dictionary."""
+
+MOST_CELLS = 100_000
+SELECTION_VALIDATION = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    file: StudyFile
+    axes: tuple[str, ...]
+    """Their columns' names."""
+    cells: tuple[Cell, ...]
+    layout: Layout
+    notes: tuple[str, ...]
+
+    @property
+    def replicates(self) -> int:
+        return self.file.replicates or 1
+
+    @property
+    def trials(self) -> int:
+        return self.replicates * sum(len(cell.labels) for cell in self.cells)
+
+
+def plan_study(written: Written, simulator: Simulator | None = None, max_replicates: int | None = None) -> Study:
+    """Check the whole study, without fitting anything."""
+    if isinstance(written, Mapping):
+        return _plan(check_document(written, "study"), Path(), simulator, max_replicates)
+    if not isinstance(written, str | os.PathLike):
+        raise InputError(f"A study is a TOML file's path or a dictionary, not a {type(written).__name__}.")
+    path = Path(written).expanduser()
+    try:
+        return _plan(check_document(read_document(path), path.stem[:60]), path.parent, simulator, max_replicates)
+    except InputError as error:
+        raise InputError(f"{written}: {error}") from None
+
+
+def _plan(file: StudyFile, base: Path, simulator: Simulator | None, max_replicates: int | None) -> Study:
+    if file.replicates and max_replicates is not None:
+        file = replace(file, replicates=min(file.replicates, max_replicates))
+    data = dict(file.data)
+    source_of = _source_reader(data, base, simulator)
+    sections = dict(zip(SECTIONS, (data, file.model, file.options), strict=True))
+    axes = [(name, key) for name, section in sections.items() for key in section if isinstance(section[key], tuple)]
+    if axes and file.replicates is None:
+        hint = " Set replicates to select over a grid." if file.kind == "selection" else ""
+        raise InputError(f"[{axes[0][0]}] {axes[0][1]} is a list, but a single {file.kind} has no axes.{hint}")
+    size = math.prod(len(_values(section, key)) for section in sections.values() for key in section)
+    if size > MOST_CELLS:
+        raise InputError(f"The grid has {size:,} points, and the limit is {MOST_CELLS:,}.")
+
+    scores = _scores(file)
+    layout = CHOICES if file.kind == "selection" else trial_layout(scores)
+    variants = list(_variants(file))
+    cells = []
+    for point in _points(data):
+        source = source_of(point)
+        taken = ("source", "target") if simulator is None else ()
+        sampling, example = configure(source, {key: value for key, value in point.items() if key not in taken})
+        seed_key = sampling.seed_key(file.seed)
+        for variant, models, settings in variants:
+            if example is not None:
+                for model in models.values():
+                    learn_design(model, example.inputs)  # refuses a basis that is too large
+            labels = criteria(next(iter(models.values())), settings) if layout is CHOICES else settings.methods
+            deciding = settings if layout is CHOICES else replace(settings, methods=())  # a method can be added
+            identity = seed_key, sampling.settings, sampling.content, file.kind, models, list(models), deciding, scores
+            where = tuple({"data": point, **variant}[section][key] for section, key in axes)
+            key = digest(code_version(), *identity)
+            cells.append(Cell(key, where, sampling, seed_key, models, settings, scores, labels, layout.run))
+    skipped = [name for name in file.methods or () if any(name.strip().lower() not in s.methods for *_, s in variants)]
+    notes = [f"{name} needs Gaussian noise, so it is skipped where the noise is Student-t." for name in skipped]
+    return Study(file, _column_names(axes, layout), tuple(cells), layout, tuple(notes))
+
+
+def _source_reader(data: Section, base: Path, simulator: Simulator | None) -> Callable[[dict[str, Value]], Source]:
+    """Takes a table's `features` out of `data`: that list names columns, and is no axis."""
+    if simulator is not None:
+        if "source" in data:
+            raise InputError("[data] names a source, and a simulator is passed too. Leave one out.")
+        source = custom_source(simulator)
+        return lambda point: source
+    features = names("A table's features", data.pop("features")) if {"target", "features"} <= set(data) else None
+    read = cache(open_source)
+    return lambda point: read(point.get("source"), point.get("target"), features, base)
+
+
+def _values(section: Section, key: str) -> tuple[Value, ...]:
+    value = section[key]
+    return value if isinstance(value, tuple) else (value,)
+
+
+def _points(section: Section) -> list[dict[str, Any]]:
+    return [dict(zip(section, values, strict=True)) for values in product(*(_values(section, key) for key in section))]
+
+
+def _scores(file: StudyFile) -> tuple[str, ...]:
+    asked = DEFAULT_SCORES if file.scores is None else file.scores
+    for name in asked:
+        require_choice("score", name, SCORES)
+    if "kfold" in asked and not file.folds:
+        raise InputError("The score 'kfold' needs folds of 2 or more.")
+    return tuple(name for name in SCORES if name in asked or (name == "percentile" and "distance" in asked))
+
+
+def _variants(file: StudyFile) -> Iterator[tuple[dict[str, dict[str, Value]], dict[str, Model], Settings]]:
+    """Each combination of [model] and [options], with its models and settings."""
+    for key in file.model:
+        require_choice("[model] setting", key, [item.name for item in fields(Model)])
+    selecting = file.kind == "selection"
+    if selecting and "basis" in file.model:
+        raise InputError("A selection takes its bases from candidates. Remove basis from [model].")
+    if selecting and len(file.methods or ()) > 1:
+        raise InputError("A selection scores its candidates by one method. List only one in methods.")
+    models = [(point, Model(**point)) for point in _points(file.model)]
+    most_general = max((model for _, model in models), key=lambda model: model.gaussian)
+    validation = SELECTION_VALIDATION * selecting if file.validation is None else file.validation
+    for (point, model), tuning in product(models, _points(file.options)):
+        options = read_options(canonical(tuning))
+        asked = file.methods if file.methods is not None or not selecting else [reference_method(model)]
+        methods = _usable(model, asked, options, model if selecting else most_general)
+        candidates = [replace(model, basis=basis) for basis in file.candidates] or [model]
+        settings = Settings(methods, file.folds, validation, file.seed, options=options)
+        yield {"model": point, "options": tuning}, name_candidates(candidates), settings
+
+
+def _usable(model: Model, asked: Any, options: Options, most_general: Model) -> tuple[str, ...]:
+    """A method is refused if it applies nowhere in the grid, and a grid point if no method applies there."""
+    if asked is not None and not model.gaussian:
+        checked = choose_methods(most_general, asked, options)
+        asked = [name for name in checked if METHODS[name].student_t] or checked
+    return choose_methods(model, asked, options)
+
+
+def _column_names(axes: list[tuple[str, str]], layout: Layout) -> tuple[str, ...]:
+    """An axis takes its section as a prefix where its name alone would clash, as `noise` can."""
+    uses = Counter([key for _, key in axes] + list(layout.schema))
+    return tuple(key if uses[key] == 1 else f"{section}_{key}" for section, key in axes)

@@ -1,0 +1,171 @@
+"""What a trial records of a fit: what is free always, and the rest by name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescompare.arrays import Array
+from bayescompare.data.simulators import Simulation
+from bayescompare.errors import InputError, describe
+from bayescompare.jobs import Settings
+from bayescompare.methods import METHODS, reference_method, run
+from bayescompare.model.maxima import find_maxima
+from bayescompare.model.problem import Problem
+from bayescompare.posterior.fit import Fit
+from bayescompare.scores.agreement import SAME_MAXIMUM_NATS, judge, ratio_agrees
+from bayescompare.scores.distance import Reference
+from bayescompare.scores.folds import Fold, s_folds, sample_rows, score_folds, score_test
+from bayescompare.scores.loo import scores_without_refits
+from bayescompare.study.cell import Row
+
+
+@dataclass(frozen=True, eq=False)
+class Replicate:
+    """One dataset and one model, with whatever the methods can share."""
+
+    simulation: Simulation
+    problem: Problem
+    settings: Settings
+    seed: int
+    fits: dict[str, Fit] = field(default_factory=dict)
+
+    def fit(self, method: str) -> Fit:
+        if method not in self.fits:
+            self.fits[method] = run(self.problem, method, self.seed, self.settings.options)
+        return self.fits[method]
+
+    def has_distance(self, fit: Fit) -> bool:
+        return bool(self.problem.design.width) and fit.method != reference_method(fit.model)
+
+    @cached_property
+    def reference(self) -> Reference:
+        method = reference_method(self.problem.model)
+        try:
+            return Reference(self.fit(method), self.simulation.test)
+        except Exception as error:
+            raise InputError(f"The reference, {method}, failed. {describe(error)}") from error
+
+    @cached_property
+    def maxima(self) -> Array:
+        """The log evidence at each, highest first."""
+        return find_maxima(self.problem.spectrum).log_evidence
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        return s_folds(self.problem, self.settings.folds, self.seed, self.settings.scored_rows)
+
+
+class Measure(NamedTuple):
+    take: Callable[[Fit, Replicate], Row]
+    columns: dict[str, type]
+
+
+def _floats(*names: str) -> dict[str, type]:
+    return dict.fromkeys(names, float)
+
+
+def _flags(*names: str) -> dict[str, type]:
+    return dict.fromkeys(names, bool)
+
+
+def _basics(fit: Fit, replicate: Replicate) -> Row:
+    spectrum = fit.problem.spectrum
+    row: Row = {f"{name}_median": interval.median for name, interval in fit.intervals.items()}
+    if spectrum.width:
+        row |= {"ratio_q05": fit.ratio.q05, "ratio_q95": fit.ratio.q95, "on_boundary": fit.on_boundary}
+    if fit.model.gaussian:
+        row["effective_parameters"] = fit.effective_parameters
+    row |= {"log_evidence": fit.log_evidence, "count": spectrum.count, "rank": spectrum.rank}
+    return row | {"converged": bool(fit.converged), "seconds": fit.seconds}
+
+
+def _maxima(fit: Fit, replicate: Replicate) -> Row:
+    if not (fit.model.gaussian and fit.problem.design.width):
+        return {}
+    fit.problem.require_inferable()  # or the evidence has no maximum
+    row: Row = {"several_maxima": len(replicate.maxima) > 1}
+    if METHODS[fit.method].point_estimate and fit.log_evidence is not None:
+        gap = float(replicate.maxima[0] - fit.log_evidence)
+        row |= {"evidence_gap": max(gap, 0.0), "missed_maximum": gap > SAME_MAXIMUM_NATS}
+    return row
+
+
+def _percentile(fit: Fit, replicate: Replicate) -> Row:
+    if not replicate.has_distance(fit):
+        return {}
+    percentile = replicate.reference.ratio_percentile(fit)
+    converged = bool(replicate.reference.fit.converged)
+    return {"ratio_percentile": percentile, "ratio_agrees": ratio_agrees(percentile), "reference_converged": converged}
+
+
+def _distance(fit: Fit, replicate: Replicate) -> Row:
+    if not replicate.has_distance(fit):
+        return {}
+    distance = replicate.reference.distance(fit)
+    found = judge(distance)
+    return vars(distance) | {"weights_agree": found.weights, "predictions_agree": found.predictions}
+
+
+def _test(fit: Fit, replicate: Replicate) -> Row:
+    score = score_test(fit, replicate.simulation.test)
+    row = {"test_log_score": score.elpd / score.population, "test_rmse": score.rmse, "test_coverage": score.coverage}
+    return row | {"test_reliable": score.reliable}
+
+
+def _truth(fit: Fit, replicate: Replicate) -> Row:
+    simulation = replicate.simulation
+    if simulation.truth is None:
+        return {}
+    return {"truth_rmse": _rms(fit.predict(simulation.test).mean - simulation.truth)}
+
+
+def _weights(fit: Fit, replicate: Replicate) -> Row:
+    slopes = replicate.simulation.coefficients
+    if slopes is None or not fit.problem.design.is_linear or fit.problem.design.constant_features:
+        return {}
+    found = fit.coefficients  # the intercept comes first, and has no known truth
+    inside = np.abs(found.cdf(np.append(0.0, slopes))[1:] - 0.5) <= 0.45
+    return {"weight_coverage": float(inside.mean()), "weight_rmse": _rms(found.mean[1:] - slopes)}
+
+
+def _rms(errors: Array) -> float:
+    return float(np.sqrt(np.mean(errors**2)))
+
+
+def _loo(fit: Fit, replicate: Replicate) -> Row:
+    found = scores_without_refits(fit, sample_rows(len(fit.data), replicate.seed, replicate.settings.scored_rows))
+    key = next((key for key in ("loo", "psis") if key in found), None)
+    return {f"elpd_{key}": found[key].elpd, "loo_reliable": found[key].reliable} if key else {}
+
+
+def _kfold(fit: Fit, replicate: Replicate) -> Row:
+    scores, failures = score_folds(replicate.folds, [fit.method], replicate.seed, replicate.settings.options)
+    if failures:
+        raise InputError(f"There is no S-fold score: {failures[fit.method]}")
+    return {"elpd_kfold": scores[fit.method].elpd, "kfold_reliable": scores[fit.method].reliable}
+
+
+BASICS = Measure(
+    _basics,
+    _floats("ratio_median", "ratio_q05", "ratio_q95", "alpha_median", "beta_median", "nu_median")
+    | _floats("effective_parameters", "log_evidence")
+    | {"count": int, "rank": int, "on_boundary": bool, "converged": bool, "seconds": float},
+)
+SCORES = {
+    "maxima": Measure(_maxima, _flags("several_maxima", "missed_maximum") | _floats("evidence_gap")),
+    "percentile": Measure(_percentile, _floats("ratio_percentile") | _flags("ratio_agrees", "reference_converged")),
+    "distance": Measure(
+        _distance,
+        _floats("ratio_width", "weight_shift", "sd_ratio_min", "sd_ratio_max", "kl")
+        | _flags("weights_agree", "predictions_agree"),
+    ),
+    "test": Measure(_test, _floats("test_log_score", "test_rmse", "test_coverage") | _flags("test_reliable")),
+    "truth": Measure(_truth, _floats("truth_rmse")),
+    "weights": Measure(_weights, _floats("weight_coverage", "weight_rmse")),
+    "loo": Measure(_loo, _floats("elpd_loo", "elpd_psis") | _flags("loo_reliable")),
+    "kfold": Measure(_kfold, _floats("elpd_kfold") | _flags("kfold_reliable")),
+}
+DEFAULT_SCORES = ("maxima", "percentile", "distance", "test", "truth", "weights")

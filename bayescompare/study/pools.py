@@ -1,0 +1,108 @@
+"""Places to run batches: this process, local worker processes, or a Dask cluster."""
+
+import os
+import pickle
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from bayescompare.errors import InputError
+from bayescompare.study.batch import Finished, Unit, run_batch
+from bayescompare.study.identity import code_version
+
+SINGLE_THREADED = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")}
+CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Pool:
+    submit: Callable[[Sequence[Unit]], Future[Finished]]
+    slots: Callable[[], int]
+    """How many batches to keep under way."""
+    deaths: tuple[type[Exception], ...] = ()
+    """What a batch raises if its worker died."""
+
+
+def _run_now(units: Sequence[Unit]) -> Future[Finished]:
+    future: Future[Finished] = Future()
+    future.set_result(run_batch(units, code_version()))
+    return future
+
+
+THIS_PROCESS = Pool(_run_now, lambda: 1)
+
+
+def cores() -> int:
+    """Those that this process may use, within a container's limits."""
+    import loky
+
+    return loky.cpu_count()
+
+
+@contextmanager
+def local_pool(workers: int) -> Iterator[Pool]:
+    """loky sends lambdas and closures, and does not import the user's script again."""
+    from multiprocessing import Pipe
+
+    import loky
+
+    lifeline, held_open = Pipe(duplex=False)
+    with lifeline, held_open, ExitStack() as stack:
+
+        def start() -> Any:
+            started = loky.ProcessPoolExecutor(workers, initializer=_serve, initargs=(lifeline,), env=SINGLE_THREADED)
+            stack.callback(started.shutdown, kill_workers=True)
+            return started
+
+        executor = start()
+
+        def submit(units: Sequence[Unit]) -> Future[Finished]:
+            nonlocal executor
+            with suppress(BrokenExecutor):
+                return executor.submit(run_batch, units, code_version())
+            executor = start()
+            return executor.submit(run_batch, units, code_version())
+
+        yield Pool(submit, lambda: 2 * workers, (BrokenExecutor,))
+
+
+def _serve(lifeline: Any) -> None:
+    """Leave Ctrl-C to the parent, and end when it does, however it does: its end of the pipe then closes."""
+
+    def watch() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def dask_pool(address: str) -> Iterator[Pool]:
+    import cloudpickle
+
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise InputError("A scheduler needs Dask. Install bayescompare with its 'dask' extra.") from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+    with client:
+        executor = client.get_executor(pure=False)
+
+        def submit(units: Sequence[Unit]) -> Future[Finished]:
+            return executor.submit(_run_pickled, cloudpickle.dumps(units), code_version())
+
+        yield Pool(submit, lambda: 2 * max(len(client.nthreads()), 1), (KilledWorker,))
+
+
+def _run_pickled(units: bytes, version: str) -> Finished:
+    """As bytes, the units are neither searched by Dask nor loaded by its scheduler."""
+    return run_batch(pickle.loads(units), version)

@@ -1,0 +1,166 @@
+"""A finished study: trials.parquet, whose metadata say what was run."""
+
+import json
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayescompare.errors import InputError
+from bayescompare.jobs import library_versions, strict
+from bayescompare.phrases import counted, listing
+from bayescompare.study.grid import Study
+from bayescompare.study.identity import code_version, replicate_seed
+from bayescompare.study.store import FORMAT, STORE_FILE, Store, pages, unreadable_format
+from bayescompare.tables import Page, as_html, as_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TABLE_FILE = "trials.parquet"
+PARTIAL_FILE = ".trials.partial"
+METADATA_KEY = "bayescompare"
+ROW_GROUP = 5000
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Its fields' names are the saved format."""
+
+    name: str
+    description: str
+    replicates: int
+    axes: list[str]
+    label: str
+    """The column that tells a replicate's rows apart: "method" or "criterion"."""
+    cells: dict[str, list[str]]
+    """Each grid point's key, and its labels."""
+    study: dict[str, Any]
+    """The study as it was written."""
+    notes: list[str]
+    code: str
+    versions: dict[str, str]
+    trials: int
+    failed: int
+    unconverged: int
+
+    def is_part_of(self, study: Study) -> bool:
+        wanted = {cell.key: set(cell.labels) for cell in study.cells}
+        kept = all(set(labels) <= wanted.get(key, set()) for key, labels in self.cells.items())
+        return kept and self.replicates <= study.replicates
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StudyResult:
+    folder: Path
+    manifest: Manifest
+    reused: int = 0
+    """How many trials the run that gave this found already done."""
+    notes: tuple[str, ...] = ()
+    """Of that run."""
+
+    @cached_property
+    def trials(self) -> "pd.DataFrame":
+        """A row for each grid point, replicate and method or criterion."""
+        import pandas as pd
+
+        return pd.read_parquet(self.folder / TABLE_FILE)
+
+    @property
+    def overview(self) -> str:
+        saved = self.manifest
+        axes = f" over {listing(saved.axes)}" if saved.axes else ""
+        size = f"{counted(len(saved.cells), 'grid point')}{axes}, with {counted(saved.replicates, 'replicate')}"
+        faults = f"{saved.failed:,} failed and {saved.unconverged:,} did not converge"
+        return f"{counted(saved.trials, 'trial')}: {size}. Of these {faults}."
+
+    def _page(self) -> Page:
+        reused = f" Reused from earlier runs: {self.reused:,}." if self.reused else ""
+        failed = "Failed trials hold their cause in the column 'error', and are tried again on the next run."
+        notes = [*self.manifest.notes, *self.notes, *[failed] * bool(self.manifest.failed)]
+        return ["\n".join([f"Study {self.manifest.name}", self.overview + reused, *notes])]
+
+    def __repr__(self) -> str:
+        return as_text(self._page())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._page())
+
+
+def write_table(study: Study, store: Store, folder: Path) -> Manifest:
+    """In the grid's order, a few thousand rows at a time. The file appears whole or not at all."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    types = {int: pa.int64(), float: pa.float64(), bool: pa.bool_(), str: pa.string()}
+    kinds = {axis: _axis_type({type(cell.where[at]) for cell in study.cells}) for at, axis in enumerate(study.axes)}
+    schema = pa.schema({name: types[kind] for name, kind in (kinds | study.layout.schema).items()})
+    rows: list[dict[str, Any]] = []
+    failed = unconverged = 0
+    try:
+        with pq.ParquetWriter(folder / PARTIAL_FILE, schema, store_schema=False) as writer:
+            for cell, replicates in pages(study):
+                saved = store.read(cell, replicates)
+                where = {axis: kinds[axis](value) for axis, value in zip(study.axes, cell.where, strict=True)}
+                for replicate in replicates:
+                    shared = where | {"replicate": replicate, "seed": replicate_seed(cell.seed_key, replicate)}
+                    for label in cell.labels:
+                        rows.append(row := json.loads(saved[replicate, label]))
+                        row.update(shared)
+                        row[study.layout.label] = label
+                        failed += "error" in row
+                        unconverged += not row.get("converged", True)
+                if len(rows) >= ROW_GROUP or (cell is study.cells[-1] and replicates.stop == study.replicates):
+                    writer.write_table(pa.Table.from_pylist(rows, schema))
+                    rows.clear()
+            manifest = _manifest(study, failed, unconverged)
+            writer.add_key_value_metadata({METADATA_KEY: json.dumps({"format": FORMAT, **vars(manifest)})})
+        (folder / PARTIAL_FILE).replace(folder / TABLE_FILE)
+    finally:
+        (folder / PARTIAL_FILE).unlink(missing_ok=True)
+    return manifest
+
+
+def _axis_type(found: set[type]) -> type:
+    """Whole numbers beside fractions become floats."""
+    return found.pop() if len(found) == 1 else float
+
+
+def _manifest(study: Study, failed: int, unconverged: int) -> Manifest:
+    return Manifest(
+        name=study.file.name,
+        description=study.file.description,
+        replicates=study.replicates,
+        axes=list(study.axes),
+        label=study.layout.label,
+        cells={cell.key: list(cell.labels) for cell in study.cells},
+        study=strict(study.file),
+        notes=list(study.notes),
+        code=code_version(),
+        versions=library_versions(),
+        trials=study.trials,
+        failed=failed,
+        unconverged=unconverged,
+    )
+
+
+def holds_study(folder: Path) -> bool:
+    return (folder / TABLE_FILE).exists() or (folder / STORE_FILE).exists()
+
+
+def load_study(folder: str | os.PathLike[str]) -> StudyResult:
+    """A saved study of trials, or of replicated selections."""
+    import pyarrow.parquet as pq
+
+    path = Path(folder) / TABLE_FILE
+    if not path.is_file():
+        unfinished = " The study is unfinished; run it again to resume." if holds_study(path.parent) else ""
+        raise InputError(f"{folder} holds no {TABLE_FILE}.{unfinished}")
+    try:
+        saved = json.loads((pq.read_metadata(path).metadata or {})[METADATA_KEY.encode()])
+        if (found := saved.pop("format")) == FORMAT:
+            return StudyResult(path.parent, Manifest(**saved))
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise InputError(f"{path} is damaged, or was not written by a study: {error}") from error
+    raise unreadable_format(path, found)
