@@ -123,20 +123,24 @@ def _by_qr(blocks: Blocks) -> Factors:
     rotation, reduced, order = qr(triangle[:, :-1] / sizes, mode="economic", pivoting=True, check_finite=False)
     rank = int((np.abs(reduced.diagonal()) > 4 * EPS * max(10, blocks.width, blocks.rows**0.5)).sum())
     target = triangle[:, -1] @ rotation[:, :rank]
-    residual = triangle[:, -1] - rotation[:, :rank] @ target
+    residual = triangle[:, -1] - rotation[:, :rank] @ target if rank < len(triangle) else np.zeros(0)
     directions, singular, left = _graded_svd((reduced[:rank, np.argsort(order)] * sizes).T)
     return Factors(singular, directions, target @ left, float(residual @ residual), means)
 
 
 def _graded_svd(tall: Array) -> tuple[Array, Array, Array]:
-    """tall = A diag(s) Bᵀ as (A, s, B), with even the smallest s accurate when the rows differ greatly in size."""
+    """tall = A diag(s) Bᵀ as (A, s, B), accurate in its smallest entries even when the rows differ greatly in size."""
+    from scipy.linalg import qr
     from scipy.linalg.lapack import dgejsv
 
     first, singular, second = np.linalg.svd(tall, full_matrices=False)
-    if not len(singular) or singular[-1] > 1e-6 * singular[0]:
+    if not len(singular) or singular[-1] > 1e-5 * singular[0]:
         return first, singular, second.T
-    # Preconditioned Jacobi (Drmač and Veselić 2008), with pivoting on both sides and nothing truncated.
-    singular, first, second, work, _, failed = dgejsv(tall, joba=2, jobu=0, jobv=0, jobr=0, jobt=0, jobp=0)
+    # Sorted rows and pivoted columns keep the grading through QR, and Jacobi's rotations keep it in the triangle's A
+    # (Drmač and Veselić 2008). Jacobi on `tall` itself gives good s, but loses the small entries of A.
+    rows = np.argsort(-np.abs(tall).max(axis=1))
+    rotation, triangle, columns = qr(tall[rows], mode="economic", pivoting=True, check_finite=False)
+    singular, second, first, work, _, failed = dgejsv(triangle.T, joba=0, jobr=0, jobp=0)
     if failed:
         raise np.linalg.LinAlgError("The singular value decomposition did not converge.")
-    return first, singular * (work[0] / work[1]), second
+    return (rotation @ first)[np.argsort(rows)], singular * (work[0] / work[1]), second[np.argsort(columns)]
