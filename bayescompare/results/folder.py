@@ -121,6 +121,8 @@ def load(folder: str | os.PathLike[str]) -> Result:
     """A saved comparison or selection, whole."""
     folder = Path(folder)
     if not (folder / SUMMARY_FILE).is_file():
+        if any(folder.glob("trials.*")):
+            raise InputError(f"{folder} holds a study's trials, and no fit. Open it with bayescompare.load_study.")
         unfinished = " It was interrupted while saving; run it again." if (folder / OWNER_FILE).exists() else ""
         raise InputError(f"{folder} holds no complete result: {SUMMARY_FILE} is missing.{unfinished}")
     try:
