@@ -11,7 +11,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import CenteredNorm, LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, NullLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, NullLocator
 
 from bayescompare.arrays import Array
 from bayescompare.methods import METHODS
@@ -31,6 +31,10 @@ def value_text(value: Any) -> str:
     return value if isinstance(value, str) else number(value, 6)
 
 
+def _percent(value: float, place: int) -> str:
+    return f"{100 * value:g}%" if 0 <= value <= 1 else ""
+
+
 def _looks(summary: Summary) -> dict[str, Look]:
     names = [name for (name,) in summary.groups()]
     return {name: method_look(name) if name in METHODS else series_look(at) for at, name in enumerate(names)}
@@ -40,6 +44,7 @@ def _panels(count: int, height: float, extra: float) -> tuple[Figure, list[Axes]
     rows, columns = math.ceil(count / 2), min(count, 2)
     figure = new_figure(rows * height + extra)
     panels = list(figure.subplots(rows, columns, squeeze=False).flat)
+    figure.set_layout_engine("constrained", hspace=0.06, wspace=0.05)
     for spare in panels[count:]:
         spare.remove()
     return figure, panels[:count]
@@ -115,7 +120,7 @@ def _scale(ax: Axes, metric: Metric, table: Array) -> tuple[float, float]:
     if metric.log:
         ax.set_yscale("log")
     elif metric.estimator is share:
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.yaxis.set_major_formatter(FuncFormatter(_percent))
     elif np.abs(shown).max() > WIDE_RANGE * typical:
         ax.set_yscale("symlog", linthresh=10 ** math.ceil(math.log10(typical)))
         ax.locator_params("y", numticks=6)
@@ -173,7 +178,8 @@ def _heat_maps(grids: dict[str, Array], metric: Metric, *sides: tuple[str, list[
     if metric.log:
         plain_log_ticks(bar.ax.yaxis)
     elif metric.estimator is share:
-        bar.ax.yaxis.set_major_formatter(PercentFormatter(1))
+        bar.ax.yaxis.set_major_formatter(FuncFormatter(_percent))
+        bar.ax.set_ylim(*np.clip(bar.ax.get_ylim(), 0, 1))
     return figure
 
 

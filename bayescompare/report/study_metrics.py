@@ -69,9 +69,9 @@ TOPICS = (
     Topic(
         "Log scores",
         "Test log scores are in nats a row, and higher is better. Their lower tail is heavy, so the median stands "
-        "beside the mean. The gain is a method's score minus that of full Bayes on the same data.",
+        "beside the mean. A gain is a score minus that of full Bayes on the same data.",
         (
-            Metric("median test log score", "test_log_score", median),
+            Metric("median test log score", "test_log_score", median, key=True),
             Metric("mean test log score", "test_log_score", mean),
             Metric("median gain", "test_gain", median, ideal=0, key=True),
             Metric("mean gain", "test_gain", mean, ideal=0),

@@ -87,6 +87,8 @@ def failure(unit: Unit, error: Exception) -> list[Record]:
 
 
 def _record(unit: Unit, label: str, outcome: Row | Exception) -> Record:
+    if isinstance(outcome, dict) and (undefined := [name for name, value in outcome.items() if value != value]):
+        outcome = ArithmeticError(f"{undefined[0]} is not a number.")  # as NaN it would drop out of averages unseen
     if failed := isinstance(outcome, Exception):
         message = describe(outcome) or type(outcome).__name__
         outcome = {"error": message.encode(errors="backslashreplace").decode()}

@@ -12,7 +12,7 @@ from bayescompare.errors import InputError
 from bayescompare.results.folder import OWNER_FILE, claim, require_available
 from bayescompare.study.grid import Study
 from bayescompare.study.identity import code_version, digest
-from bayescompare.study.result import TABLE_FILE, load_study
+from bayescompare.study.result import TABLE_FILE, read_manifest
 from bayescompare.study.store import STORE_FILE
 
 LOCK_FILE, EARLIER = ".study.lock", "earlier"
@@ -50,7 +50,7 @@ def set_aside(study: Study, folder: Path) -> tuple[str, ...]:
     if not (folder / TABLE_FILE).exists():
         return ()
     try:
-        earlier = load_study(folder).manifest
+        earlier = read_manifest(folder)
         if earlier.is_part_of(study):
             if earlier.failed or earlier.trials < study.trials:
                 (folder / REPORT_FILE).unlink(missing_ok=True)  # it would pass for a report of the new table

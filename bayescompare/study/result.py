@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from bayescompare.errors import InputError
 from bayescompare.jobs import library_versions, strict
@@ -44,6 +44,7 @@ class Manifest:
     trials: int
     failed: int
     unconverged: int
+    first_error: str | None
 
     def is_part_of(self, study: Study) -> bool:
         wanted = {cell.key: set(cell.labels) for cell in study.cells}
@@ -64,8 +65,20 @@ class StudyResult:
     def trials(self) -> "pd.DataFrame":
         """A row for each grid point, replicate and method or criterion."""
         import pandas as pd
+        import pyarrow as pa
+        import pyarrow.parquet as pq
 
-        return pd.read_parquet(self.folder / TABLE_FILE)
+        path = self.folder / TABLE_FILE
+        try:
+            with pq.ParquetFile(path) as file:  # flags with nulls would otherwise become Python objects
+                return file.read().to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
+        except (OSError, ValueError) as error:
+            raise InputError(f"{path} is damaged: {error}") from error
+
+    def loaded(self) -> Self:
+        """With its table read now, since a later run in the folder replaces the file."""
+        _ = self.trials
+        return self
 
     @property
     def overview(self) -> str:
@@ -77,7 +90,7 @@ class StudyResult:
 
     def _page(self) -> Page:
         reused = f" Reused from earlier runs: {self.reused:,}." if self.reused else ""
-        failed = "Failed trials hold their cause in the column 'error', and are tried again on the next run."
+        failed = f"Failed trials are tried again on the next run. The first one's error: {self.manifest.first_error}"
         notes = [*self.manifest.notes, *self.notes, *[failed] * bool(self.manifest.failed)]
         return ["\n".join([f"Study {self.manifest.name}", self.overview + reused, *notes])]
 
@@ -97,7 +110,7 @@ def write_table(study: Study, store: Store, folder: Path) -> Manifest:
     kinds = {axis: _axis_type({type(cell.where[at]) for cell in study.cells}) for at, axis in enumerate(study.axes)}
     schema = pa.schema({name: types[kind] for name, kind in (kinds | study.layout.schema).items()})
     rows: list[dict[str, Any]] = []
-    failed = unconverged = 0
+    failed, unconverged, first_error = 0, 0, None
     try:
         with pq.ParquetWriter(folder / PARTIAL_FILE, schema, store_schema=False) as writer:
             for cell, replicates in pages(study):
@@ -110,11 +123,12 @@ def write_table(study: Study, store: Store, folder: Path) -> Manifest:
                         row.update(shared)
                         row[study.layout.label] = label
                         failed += "error" in row
+                        first_error = first_error or row.get("error")
                         unconverged += not row.get("converged", True)
                 if len(rows) >= ROW_GROUP or (cell is study.cells[-1] and replicates.stop == study.replicates):
                     writer.write_table(pa.Table.from_pylist(rows, schema))
                     rows.clear()
-            manifest = _manifest(study, failed, unconverged)
+            manifest = _manifest(study, failed, unconverged, first_error)
             writer.add_key_value_metadata({METADATA_KEY: json.dumps({"format": FORMAT, **vars(manifest)})})
         (folder / PARTIAL_FILE).replace(folder / TABLE_FILE)
     finally:
@@ -127,7 +141,7 @@ def _axis_type(found: set[type]) -> type:
     return found.pop() if len(found) == 1 else float
 
 
-def _manifest(study: Study, failed: int, unconverged: int) -> Manifest:
+def _manifest(study: Study, failed: int, unconverged: int, first_error: str | None) -> Manifest:
     return Manifest(
         name=study.file.name,
         description=study.file.description,
@@ -142,6 +156,7 @@ def _manifest(study: Study, failed: int, unconverged: int) -> Manifest:
         trials=study.trials,
         failed=failed,
         unconverged=unconverged,
+        first_error=first_error,
     )
 
 
@@ -151,16 +166,20 @@ def holds_study(folder: Path) -> bool:
 
 def load_study(folder: str | os.PathLike[str]) -> StudyResult:
     """A saved study of trials, or of replicated selections."""
+    return StudyResult(Path(folder), read_manifest(Path(folder))).loaded()
+
+
+def read_manifest(folder: Path) -> Manifest:
     import pyarrow.parquet as pq
 
-    path = Path(folder) / TABLE_FILE
+    path = folder / TABLE_FILE
     if not path.is_file():
-        unfinished = " The study is unfinished; run it again to resume." if holds_study(path.parent) else ""
+        unfinished = " The study is unfinished; run it again to resume." if holds_study(folder) else ""
         raise InputError(f"{folder} holds no {TABLE_FILE}.{unfinished}")
     try:
         saved = json.loads((pq.read_metadata(path).metadata or {})[METADATA_KEY.encode()])
         if (found := saved.pop("format")) == FORMAT:
-            return StudyResult(path.parent, Manifest(**saved))
+            return Manifest(**saved)
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise InputError(f"{path} is damaged, or was not written by a study: {error}") from error
     raise unreadable_format(path, found)

@@ -42,7 +42,7 @@ def run_study(
     plan, folder = plan_study(study, simulator), None if out is None else Path(out)
     if plan.file.replicates is None:
         return run_single(plan, folder, progress)[0]
-    return run_trials(plan, folder, workers, scheduler, progress)
+    return run_trials(plan, folder, workers, scheduler, progress).loaded()
 
 
 def require_workers(workers: int | None, scheduler: str | None) -> None:

@@ -15,8 +15,10 @@ import pandas as pd
 from bayescompare.arrays import Array, Indices
 from bayescompare.methods import reference_method
 from bayescompare.model.model import Model
+from bayescompare.selection.record import CRITERIA
 from bayescompare.study.result import StudyResult
 
+CRITERION_NAMES = CRITERIA | {"aic": "AIC", "bic": "BIC"}
 ERRORS = 2.0
 """An interval reaches this many standard errors each way."""
 
@@ -88,7 +90,7 @@ class Summary:
     def series(self) -> pd.Series:
         """Each row's. α/β and the reference differ between kinds of noise, so those are never pooled."""
         trials, noise = self.result.trials, self._noise_axis
-        labels = trials[self.result.manifest.label]
+        labels = trials[self.result.manifest.label].replace(CRITERION_NAMES)
         return labels + " (" + trials[noise] + ")" if noise and trials[noise].nunique() > 1 else labels
 
     def values(self, column: str) -> Array:
