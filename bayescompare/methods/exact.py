@@ -25,6 +25,7 @@ def fit_exact(problem: Problem, seed: int, options: Options) -> Fit:
     return Fit(problem, posterior, log_evidence=grid.nodes.log_evidence.item(), evidence_kind="marginal")
 
 
+@np.errstate(over="ignore")
 def leave_out_exact(rows: Downdates, model: Model) -> RowScores:
     """p(all rows)/p(the other rows), both under the other rows' prior. The mean is relative to the target."""
     priors = rows.priors(model)

@@ -107,7 +107,7 @@ class Downdates:
             remainders.append(self._sums_of_squares()[1] / spectrum.basis_ss)
         if not self.interpolates:
             remainders.append(self.slack - self.residual**2 / spectrum.residual_ss)
-        return np.min(remainders, axis=0) > SMALLEST_REMAINDER
+        return np.min(remainders, axis=0) > np.clip(1e5 * spectrum.rounding, SMALLEST_REMAINDER, 0.1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescompare.arrays import Array
+from bayescompare.errors import InputError
 from bayescompare.model.priors import Priors
 from bayescompare.model.spectrum import LOG_2PI, Curves, log_evidence
 
@@ -27,10 +28,17 @@ class Accuracy(NamedTuple):
 
 
 FOR_QUANTILES = Accuracy(depth=22.0, step=0.3, step_in_sds=0.45, laplace_from=math.inf)
-FOR_INTEGRALS = Accuracy(depth=14.0, step=0.6, step_in_sds=1.0, laplace_from=300.0)
+FOR_INTEGRALS = Accuracy(depth=14.0, step=0.5, step_in_sds=1.0, laplace_from=300.0)
 SCAN_STEP = 1.2
 FARTHEST = 650.0
 """Beyond this ln λ overflows."""
+LARGEST_LOG_DENSITY = 1e11
+"""Beyond this, rounding blurs the posterior."""
+MOST_NODES = 300_000
+
+
+class ScatteredError(FloatingPointError):
+    """No one grid serves all the datasets. Each may still be integrated alone."""
 
 
 @dataclass(frozen=True)
@@ -77,9 +85,9 @@ def log_posterior(
 @np.errstate(over="ignore", under="ignore")
 def integrate(curves: Curves, priors: Priors, accuracy: Accuracy) -> Nodes:
     ridge = locate(curves, priors, accuracy)
-    marginal, spread = ridge.log_marginal, ridge.curvature**-0.5
+    marginal, spread = ridge.log_marginal, np.maximum(ridge.curvature, 1) ** -0.5
     peak = marginal.max(axis=1, keepdims=True)
-    flattest = float(ridge.curvature[marginal > peak - accuracy.depth].min())
+    flattest = float(spread[marginal > peak - accuracy.depth].max()) ** -2
     offsets: Array
     if flattest > accuracy.laplace_from:
         offsets, mass = np.zeros(1), np.exp(marginal + 1 / (12 * ridge.curvature) - peak)[None]
@@ -107,6 +115,8 @@ def locate(curves: Curves, priors: Priors, accuracy: Accuracy) -> Ridge:
     ridge, step = _scan(curves, priors, accuracy.depth), SCAN_STEP
     while True:
         marginal = ridge.log_marginal
+        if marginal.max(axis=1).min() < -LARGEST_LOG_DENSITY:
+            raise InputError("The hyperprior contradicts the data too strongly to compute with. Check its units.")
         relative = (marginal - marginal.max(axis=1, keepdims=True))[:, 1:-1]
         rises = np.diff(marginal, axis=1)
         bend = np.maximum(rises[:, :-1] - rises[:, 1:], 0)
@@ -118,8 +128,8 @@ def locate(curves: Curves, priors: Priors, accuracy: Accuracy) -> Ridge:
         kept = np.flatnonzero((peaks | (relative > -accuracy.depth)).any(axis=0))
         low, high = ridge.log_ratio[kept[0]], ridge.log_ratio[kept[-1] + 2]
         step = min(accuracy.step, max(step / 16, step * 0.8 * accuracy.step_in_sds / max(sharpest, 1e-9)))
-        if high - low > 2e5 * step:
-            raise FloatingPointError("The posterior is too sharp to integrate: the hyperprior contradicts the data.")
+        if len(marginal) * (high - low) > MOST_NODES * step:
+            raise ScatteredError("The posterior of α/β is too sharp and too scattered to integrate.")
         ridge = _ridge(curves, priors, np.arange(low - step, high + 2 * step, step))
 
 
@@ -153,10 +163,12 @@ def _ridge(curves: Curves, priors: Priors, log_ratio: Array) -> Ridge:
         step = (curves.count / 2 - pull + alpha_slope + beta_slope) / curvature
         # Newton's step overshoots towards an exponential wall, where its logarithm is exact.
         damped = np.copysign(np.log1p(np.abs(step)), step)
-        log_beta = log_beta + (damped if walled_below else np.where(step > 0, damped, np.maximum(step, -4.0)))
+        move = damped if walled_below else np.where(step > 0, damped, np.maximum(step, -4.0))
+        log_beta = log_beta + move
         if (step**2 * np.minimum(curvature, 1e16)).max() < 1e-3:
             height = log_posterior(curves.count, misfit, complexity, priors, log_ratio, log_beta)
-            return Ridge(log_ratio, misfit, complexity, log_beta, curvature, height)
+            # Two rows under half-normal priors leave ln β on a plateau, whose width the floor stands for.
+            return Ridge(log_ratio, misfit, complexity, log_beta, np.maximum(curvature + pull * move, 0.01), height)
     raise FloatingPointError("The posterior of β could not be located.")
 
 

@@ -96,6 +96,12 @@ class Spectrum:
     def column_ss(self) -> Array:
         return self.directions**2 @ self.eigenvalues
 
+    @cached_property
+    def rounding(self) -> float:
+        """A bound on the error of U when it is rebuilt as ΦV/s."""
+        growth = np.sqrt(self.column_ss) @ np.abs(self.directions) / self.singular
+        return float(np.finfo(float).eps * growth.max(initial=1))
+
     @property
     def basis_ss(self) -> float:
         return float(self.eigenvalues.sum())

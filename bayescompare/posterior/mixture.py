@@ -8,8 +8,8 @@ import numpy as np
 from bayescompare.arrays import Array, Indices
 
 TINY = float(np.finfo(float).tiny)
-MOST_STUDENT_COMPONENTS = 1000
-"""For quantiles only: the Student-t distribution function is slow, and the noise dwarfs the thinning's error."""
+ROUGH_COMPONENTS = 250
+"""A quantile's search starts on this many draws, which leaves a step or two on them all."""
 
 
 def normal_cdf(z: Array) -> Array:
@@ -91,16 +91,16 @@ class Mixture:
 
         if not self.scale.any():
             return np.quantile(self.location, probability, axis=1)
-        if self.dof is not None and len(self.weight) > MOST_STUDENT_COMPONENTS:
-            return self.thinned(MOST_STUDENT_COMPONENTS).quantile(probability)
         standard = np.broadcast_to(
             ndtri(probability) if self.dof is None else stdtrit(self.dof, probability), self.weight.shape
         )
         own = self.location + self.scale * standard
         low, high = own.min(axis=1), own.max(axis=1)
-        typical_scale = np.exp(np.log(self.scale) @ self.weight)
-        root = np.clip(self.location @ self.weight + typical_scale * np.median(standard), low, high)
-        active = np.flatnonzero(low < high)
+        if (rough := self.thinned(ROUGH_COMPONENTS)) is self:
+            root = self.location @ self.weight + np.exp(np.log(self.scale) @ self.weight) * np.median(standard)
+        else:
+            root = rough.quantile(probability)
+        root, active = np.clip(root, low, high), np.flatnonzero(low < high)
         for _ in range(200):
             if not len(active):
                 break

@@ -9,7 +9,7 @@ import numpy as np
 from bayescompare.arrays import Array, Indices, row_blocks
 from bayescompare.model.one_row import Updates
 from bayescompare.model.priors import Priors
-from bayescompare.model.quadrature import FOR_INTEGRALS, integrate
+from bayescompare.model.quadrature import FOR_INTEGRALS, ScatteredError, integrate
 from bayescompare.model.spectrum import Spectrum
 from bayescompare.posterior.grid import Grid
 from bayescompare.posterior.mixture import Mixture
@@ -204,10 +204,20 @@ class Exact(Conditional):
             coordinates, outside = self.split(query)
             for block in row_blocks(len(surprising), 2000):
                 rows = surprising[block]
-                updates = Updates(self.spectrum, coordinates[rows], outside[rows], target[rows])
-                joint = integrate(updates, self.priors, FOR_INTEGRALS).log_evidence
+                joint = self._with_each(coordinates[rows], outside[rows], target[rows])
                 scores.log_density[rows] = joint - self.precisions.nodes.log_evidence
         return scores._replace(support=np.full(len(target), np.inf))
+
+    def _with_each(self, coordinates: Array, outside: Array, target: Array) -> Array:
+        try:
+            return integrate(
+                Updates(self.spectrum, coordinates, outside, target), self.priors, FOR_INTEGRALS
+            ).log_evidence
+        except ScatteredError:
+            if len(target) == 1:
+                raise
+            rows = zip(coordinates[:, None], outside[:, None], target[:, None], strict=True)
+            return np.concatenate([self._with_each(*row) for row in rows])
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,8 +20,18 @@ def write_dataset(data: Dataset, path: Path) -> None:
         names.append(name)
     facts = {name: getattr(data, name) for name in ("target_name", "dropped_rows", "left_out", "source")}
     metadata = {"bayescompare": json.dumps(facts | {"numeric": len(inputs.numeric_names)})}
-    columns = [*inputs.numeric.T, *inputs.text.values(), data.t, data.lines]
-    table = pa.Table.from_arrays([pa.array(column) for column in columns], names=names, metadata=metadata)
+
+    def numbers(values: np.ndarray) -> pa.Array:
+        """Without `pa.array`, which imports pandas."""
+        buffer = pa.py_buffer(np.ascontiguousarray(values))
+        return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+    columns = [
+        *map(numbers, inputs.numeric.T),
+        *map(pa.array, inputs.text.values()),
+        *map(numbers, (data.t, data.lines)),
+    ]
+    table = pa.Table.from_arrays(columns, names=names, metadata=metadata)
     pq.write_table(table, path, use_dictionary=list(inputs.text))
 
 

@@ -17,24 +17,34 @@ MAD_TO_SD, MAD_EFFICIENCY = 1.4826, 0.37
 
 
 def outlying_lines(fit: Fit) -> tuple[int, ...]:
-    """Rows whose residual is extreme on a robust scale. The ordinary sd would let outliers hide each other."""
+    """Rows whose residual is extreme on a robust scale, where outliers cannot hide each other.
+
+    On few rows one outlier spoils even that scale, so with Gaussian noise the classical test is applied as well.
+    """
     from scipy.special import stdtrit
 
-    size = np.abs(_residuals(fit))
-    scale = MAD_TO_SD * np.median(size)
-    threshold = -stdtrit(MAD_EFFICIENCY * fit.problem.spectrum.count, FALSE_ALARM_RATE / 2 / len(size))
-    return tuple(fit.data.lines[size > threshold * scale].tolist())
+    spectrum, tail = fit.problem.spectrum, FALSE_ALARM_RATE / 4 / len(fit.data)
+    spare = spectrum.count - spectrum.rank - 1
+    if fit.model.gaussian:
+        size, share = _left_out_residuals(fit)
+        critical = stdtrit(spare, tail) ** 2 if spare > 0 else np.inf
+        alone = share > 1 / (1 + max(spare, 0) / critical)
+    else:
+        size, alone = np.abs(fit.data.t - fit.predict(fit.data).mean), np.False_
+    robust = size > -stdtrit(MAD_EFFICIENCY * spectrum.count, tail) * MAD_TO_SD * np.median(size)
+    return tuple(fit.data.lines[robust | (alone & (spare > 0))].tolist())
 
 
-def _residuals(fit: Fit) -> Array:
-    """With Gaussian noise, leave-one-out residuals scaled to one variance. A Student-t fit ignores outliers itself."""
-    if not fit.model.gaussian:
-        return fit.data.t - fit.predict(fit.data).mean
-    log_ratio, parts = np.log([fit.ratio.median]), []
-    for rows in row_blocks(len(fit.data), fit.problem.design.width):
-        error, precision = fit.problem.downdates(rows).error_and_precision(log_ratio)
-        parts.append(error[:, 0] / np.sqrt(precision[:, 0]))
-    return np.concatenate(parts)
+def _left_out_residuals(fit: Fit) -> Array:
+    """Each leave-one-out residual's size on a common scale, and the row's share of least squares' squared error."""
+    spectrum, log_ratio, parts = fit.problem.spectrum, np.log([fit.ratio.median]), []
+    for rows in row_blocks(len(fit.data), spectrum.width):
+        downdates = fit.problem.downdates(rows)
+        error, precision = downdates.error_and_precision(log_ratio)
+        whole = downdates.slack * spectrum.residual_ss
+        share = downdates.residual**2 / np.where(downdates.slack > 1e-6, whole, np.inf)
+        parts.append([np.abs(error[:, 0]) / np.sqrt(precision[:, 0]), share])
+    return np.concatenate(parts, axis=1)
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,8 @@ class Reference:
     def _quadrature(self) -> tuple[Array, Array, Array]:
         """Targets that cover each row's predictive, tails included, with their log densities and masses."""
         mixture = _mixture(self.fit.predict(self._rows))
-        steps = np.linspace(-4, 4, 21) if mixture.dof is None else np.linspace(-10, 10, 41)
+        reach = 25 if mixture.dof is not None else 15 if self.fit.problem.spectrum.count < 20 else 9
+        steps = 0.4 * np.arange(-reach, reach + 1)
         spread = np.exp(np.log(mixture.scale) @ mixture.weight)
         centre = mixture.location @ mixture.weight
         spread = np.hypot(spread, np.abs(mixture.location - centre[:, None]) @ mixture.weight)

@@ -9,6 +9,7 @@ from bayescompare.arrays import Array, Indices, row_blocks
 from bayescompare.errors import InputError
 from bayescompare.methods import METHODS, run
 from bayescompare.model.problem import FEWEST_OBSERVATIONS
+from bayescompare.model.quadrature import ScatteredError
 from bayescompare.options import Options
 from bayescompare.phrases import lines
 from bayescompare.posterior.fit import Fit
@@ -66,8 +67,11 @@ def _by_downdates(fit: Fit, rows: Indices) -> Score:
         downdates, places = problem.downdates(rows[block]), np.arange(block.start, block.stop)
         accurate = downdates.accurate() & (downdates.count >= FEWEST_OBSERVATIONS)
         if accurate.any():
-            scores = leave_out(downdates.take(np.flatnonzero(accurate)), problem.model)
-            table[:, places[accurate]] = scores._replace(mean=scores.mean + problem.data.t[rows[places[accurate]]])
+            try:
+                scores = leave_out(downdates.take(np.flatnonzero(accurate)), problem.model)
+                table[:, places[accurate]] = scores._replace(mean=scores.mean + problem.data.t[rows[places[accurate]]])
+            except ScatteredError:
+                accurate[:] = False
         for place in places[~accurate]:
             table[:, [place]] = _by_refit(fit, rows[[place]])
     return Score.of(problem.data.take(rows), RowScores(*table), len(problem.data))

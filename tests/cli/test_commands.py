@@ -1,0 +1,143 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+
+import pytest
+from pytest import approx
+from reference import CASES
+
+import bayescompare as bc
+from bayescompare.cli.main import main
+
+QUICK = ["--methods", "evidence,exact", "--no-report"]
+LINE = [str(CASES / "line.csv"), "--target", "t"]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        assert main(arguments) == status
+        return capsys.readouterr()
+
+    return run
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))
+
+
+def test_the_example_in_a_new_process_is_quiet_and_repeatable(tmp_path):
+    command = [sys.executable, "-m", "bayescompare", "compare", "--json", "--no-report"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert done.stderr == ""
+    summary = strict_json(done.stdout)
+    assert (summary["format"], summary["data"]["rows"], summary["data"]["features"]) == (1, 105, ["x"])
+    methods = summary["methods"]
+    assert methods["evidence"]["ratio"] == approx(dict.fromkeys(("q05", "median", "q95"), 4.149), abs=5e-4)
+    assert methods["exact"]["ratio"] == approx({"q05": 0.3167, "median": 2.648, "q95": 12.26}, rel=1e-3)
+    assert [method["converged"] for method in methods.values()] == [True] * 4
+    assert methods["nuts"]["misses_exact"] is False
+    assert "elpd_loo" not in methods["advi"]
+    again = bc.compare(bc.Model(intercept="penalized"), bc.outliers(), ["advi", "nuts"]).to_dict()["methods"]
+    for name, method in again.items():
+        assert (method["ratio"], method["elpd_kfold"]) == (methods[name]["ratio"], methods[name]["elpd_kfold"])
+
+
+def test_the_table(run):
+    out = run("compare", *QUICK).out
+    for text in ("4.149", "2.648", "0.317 to 12.26", "-840.2", "-835.6", "lines 101, 102", "Saved in"):
+        assert text in out
+
+
+def test_infinity_is_a_string(run):
+    summary = strict_json(run("compare", str(CASES / "dyestuff2.csv"), "--target", "t", "--json", *QUICK).out)
+    assert summary["methods"]["evidence"]["ratio"]["median"] == "inf"
+
+
+def test_what_was_dropped_is_shown_and_text_stays_text(run, tmp_path):
+    rows = [f"{index},{index % 5},7,{'' if index == 4 else index**1.5}" for index in range(12)]
+    (tmp_path / "a.csv").write_text("\n".join(["id,[red]$x_1$ 重\x1b[2J,c,t", *rows]), encoding="utf-8")
+    out = run("compare", "a.csv", "--target", "T", *QUICK).out
+    for text in (
+        r"[red]$x_1$ 重\x1b[2J",
+        "id (identifier",
+        "c (constant)",
+        "Dropped 1 row with a missing value: line 6",
+    ):
+        assert text in out
+    assert strict_json(run("compare", "a.csv", "--target", "t", "--json", *QUICK).out)["data"]["dropped_rows"] == [6]
+
+
+def test_select(run):
+    arguments = (
+        "select",
+        str(CASES / "bishop.csv"),
+        "--target",
+        "t",
+        "--degrees",
+        "0-4",
+        "--basis",
+        "rbf",
+        "--no-report",
+    )
+    summary = strict_json(run(*arguments, "--json").out)
+    assert [found["basis"] for found in summary["candidates"]] == [*(f"poly_{k}" for k in range(5)), "rbf"]
+    assert summary["best"]["aic"] == "poly_3"
+    assert "-2.4 *" in run(*arguments).out
+    assert len(run("predict", summary["folder"], str(CASES / "bishop.csv")).out.splitlines()) == 11
+
+
+def test_predict_matches_by_name_and_keeps_rows_in_place(run, tmp_path):
+    run("compare", str(CASES / "dyestuff.csv"), "--target", "t", "--out", "saved", *QUICK)
+    (tmp_path / "new.csv").write_text("other,batch\n1,NA\n2,A\n3,\n4,Z\n")
+    out, err = run("predict", "saved", "new.csv", "--method", "evidence")
+    empty, seen, also_empty, unseen = csv.DictReader(io.StringIO(out))
+    assert empty == also_empty == dict.fromkeys(["mean", "sd", "q05", "median", "q95"], "")
+    assert float(seen["mean"]) == bc.load(tmp_path / "saved").fits["evidence"].predict({"Batch": ["A"]}).mean[0]
+    assert float(unseen["sd"]) ** 2 == approx(2451.25 + 1764.05 + 2451.25 / 30 + 1764.05 / 6, abs=0.02)
+    assert "lines 2 and 4" in err
+    assert "never saw" in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["compare", LINE[0]], "--target"),
+        (["compare", "--target", "t"], "need a table"),
+        (["compare", "missing.csv", "--target", "t"], "missing.csv"),
+        (["compare", "two.csv", "--target", "t"], "Too few rows"),
+        (["compare", "flat.csv", "--target", "t"], "is constant"),
+        (["compare", *LINE, "--basis", "poly_100000000"], "limit"),
+        (["compare", *LINE, "--basis", "poly_0"], "no weights"),
+        (["compare", "--methods", "evidense"], "Did you mean 'evidence'"),
+        (["compare", "--methods", "exact", "--noise", "student-t"], "needs Gaussian noise"),
+        (["compare", "--folds", "1"], "One fold"),
+        (["compare", "--folds", "ten"], "--folds"),
+        (["compare", "--validation", "1.5"], "validation"),
+        (["compare", "--seed", "-1"], "seed"),
+        (["compare", "--out", "two.csv"], "not a folder"),
+        (["select", *LINE], "Name the candidates"),
+        (["select", *LINE, "--degrees", "5-2"], "rising range"),
+        (["predict", ".", "two.csv"], "no complete result"),
+        ([], "COMMAND"),
+    ],
+)
+def test_bad_input_gets_one_message_and_status_2(run, tmp_path, arguments, message):
+    (tmp_path / "two.csv").write_text("x,t\n1,2\n3,5\n")
+    (tmp_path / "flat.csv").write_text("x,t\n1,2\n3,2\n4,2\n5,2\n")
+    out, err = run(*arguments, status=2)
+    assert out == ""
+    assert message in err
+    assert err.count("\n") == 1
+    assert not (tmp_path / "bayescompare-results").exists()
+
+
+def test_a_terminal_gets_a_progress_bar(run, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "Measuring distances" in run("compare", *QUICK).err

@@ -1,0 +1,121 @@
+"""What every method promises."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy import integrate, stats
+
+import bayescompare as bc
+from bayescompare.methods import METHODS
+
+RNG = np.random.default_rng(0)
+FRAME = pd.DataFrame({"x": RNG.normal(50, 10, 80), "y": RNG.normal(size=80), "g": RNG.choice(list("abcd"), 80)})
+DATA = bc.Dataset(FRAME, 5 + 0.3 * FRAME.x - FRAME.y + (FRAME.g == "a") + RNG.normal(size=80))
+NEW = FRAME[:3].assign(g=["a", "b", "new"])
+VARIANTS = [(method, "gaussian", False) for method in METHODS]
+VARIANTS += [("nuts", "gaussian", True), ("nuts", "student-t", False), ("advi", "student-t", False)]
+
+
+def fit_variant(method, noise, joint, seed=0):
+    return bc.fit(bc.Model(noise=noise), DATA, method, seed=seed, joint=joint, alpha=0.5, beta=1.0)
+
+
+@pytest.fixture(params=VARIANTS, ids=str)
+def fit(request, fitted=cache(fit_variant)):  # noqa: B008
+    return fitted(*request.param)
+
+
+def test_summaries(fit):
+    assert fit.converged
+    for interval in fit.intervals.values():
+        assert 0 < interval.q05 <= interval.median <= interval.q95 < np.inf
+        assert (interval.q05 == interval.q95) == METHODS[fit.method].point_estimate
+    assert fit.weights.names == ("x", "y", "g[a]", "g[b]", "g[c]", "g[d]")
+    assert fit.coefficients["x"].q05 < 0.3 < fit.coefficients["x"].q95
+    assert fit.to_frame().loc["w[y]", "mean"] == approx(fit.weights["y"].mean)
+    assert fit.method in repr(fit)
+
+
+def test_coefficients_reproduce_the_predictions(fit):
+    columns = np.column_stack([np.ones(80), FRAME.x, FRAME.y, pd.get_dummies(FRAME.g)])
+    assert columns @ fit.coefficients.mean == approx(fit.predict(FRAME).mean)
+
+
+def test_density_moments_and_quantiles_describe_one_distribution(fit):
+    for row in (0, 2):
+        one = fit.predict(NEW.iloc[[row]])
+        targets = one.mean + one.sd * np.sinh(np.linspace(-3.5, 3.5, 141))
+        density = np.exp(fit.predict(NEW.iloc[[row] * 141]).log_density(targets))
+        assert integrate.simpson(density, x=targets) == approx(1, abs=1e-3)
+        assert integrate.simpson(density * (targets - one.mean) ** 2, x=targets) == approx(one.sd**2, rel=0.03)
+        cumulative = integrate.cumulative_simpson(density, x=targets, initial=0)
+        assert np.interp([one.q05, one.median, one.q95], targets, cumulative).ravel() == approx(
+            [0.05, 0.5, 0.95], abs=5e-3
+        )
+
+
+def test_an_unseen_level_gets_the_priors_variance(fit):
+    sd = fit.predict(FRAME[:1].loc[[0, 0]].assign(g=["a", "new"])).sd
+    assert sd[1] ** 2 - sd[0] ** 2 > 0.9 / fit.alpha.median
+
+
+def test_draws_agree_with_the_summaries(fit):
+    tree = fit.to_arviz(log_likelihood=True, posterior_predictive=True)
+    posterior = tree.posterior.dataset
+    assert {"w", "intercept", "alpha", "beta", "ratio", "log_alpha", "log_beta", "log_ratio"} <= set(posterior)
+    assert posterior.weight.values.tolist() == list(fit.weights.names)
+    assert tree.sample_stats.data_vars
+    assert tree.observed_data.t.values == approx(DATA.t)
+
+    error = 4 / np.sqrt(posterior.alpha.size)
+    assert posterior.w.mean(("chain", "draw")).values / fit.weights.sd == approx(
+        fit.weights.mean / fit.weights.sd, abs=error
+    )
+    below = tree.posterior_predictive.t.values[..., :5] < fit.predict(FRAME[:5]).q05
+    assert below.mean(axis=(0, 1)) == approx(0.05, abs=error * np.sqrt(0.05 * 0.95))
+
+    draw = posterior.isel(chain=1, draw=7)
+    mean = fit.problem.design.matrix(DATA.inputs) @ draw.w.values + draw.intercept.item()
+    noise = stats.t(draw.nu.item()) if fit.nu else stats.norm()
+    expected = noise.logpdf((DATA.t - mean) * draw.beta.item() ** 0.5) + draw.log_beta.item() / 2
+    assert tree.log_likelihood.t.values[1, 7] == approx(expected)
+
+
+def test_groups_by_row_are_built_only_on_request(fit):
+    assert set(fit.to_arviz().children) == {"posterior", "sample_stats", "observed_data"}
+
+
+@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+def test_the_same_seed_gives_the_same_draws(variant):
+    first, again, other = (fit_variant(*variant, seed=seed).draws().weights for seed in (1, 1, 2))
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+def test_a_model_without_weights_has_no_alpha(variant):
+    method, noise, joint = variant
+    fit = bc.fit(bc.Model("poly_0", noise=noise), bc.Dataset(FRAME.x, DATA.t), method, joint=joint, alpha=1, beta=1)
+    assert fit.intercept.q05 < DATA.t.mean() < fit.intercept.q95
+    assert "alpha" not in fit.intervals
+    with pytest.raises(bc.InputError, match="no weights"):
+        _ = fit.ratio
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "message"),
+    [
+        ("nust", {}, "Did you mean 'nuts'"),
+        ("nuts", {"drawz": 5}, "Did you mean 'draws'"),
+        ("nuts", {"chains": 1}, "chains"),
+        ("exact", {"seed": -1}, "seed"),
+        ("fixed", {"alpha": 1}, "both alpha and beta"),
+        ("fixed", {"alpha": 1, "beta": 0}, "beta"),
+    ],
+)
+def test_bad_settings_are_refused(method, options, message):
+    with pytest.raises(bc.InputError, match=message):
+        bc.fit(bc.Model(), DATA, method, **options)

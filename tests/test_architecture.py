@@ -1,0 +1,72 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import bayescompare
+from bayescompare.methods import METHODS
+
+PACKAGE = Path(bayescompare.__file__).parent
+ORDER = [
+    *("arrays", "phrases", "errors", "tables", "options", "data", "model", "posterior", "methods", "scores", "jobs"),
+    *("comparison", "selection", "estimator", "results", "study", "report", "api", "cli", "__main__", "__init__"),
+]
+CONFINED = {"pymc": "methods", "pytensor": "methods", "nutpie": "methods", "numba": "methods", "matplotlib": "report"}
+SOURCES = [
+    (path.relative_to(PACKAGE).parts[0].removesuffix(".py"), path, ast.parse(path.read_bytes()))
+    for path in sorted(PACKAGE.rglob("*.py"))
+]
+
+
+def imports(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+def test_each_part_imports_only_from_those_before_it():
+    upward = [
+        (path.name, name)
+        for part, path, tree in SOURCES
+        for name in imports(tree)
+        if name[0] == "bayescompare" and ORDER.index(name[1]) > ORDER.index(part)
+    ]
+    assert upward == []
+
+
+def test_heavy_libraries_stay_in_their_part():
+    strays = [
+        (path.name, name)
+        for part, path, tree in SOURCES
+        for name in imports(tree)
+        if CONFINED.get(name[0], part) != part
+    ]
+    assert strays == []
+
+
+def test_nothing_outside_methods_branches_on_a_methods_name():
+    branches = [
+        (path.name, node.lineno)
+        for part, path, tree in SOURCES
+        for node in ast.walk(tree)
+        if part != "methods" and isinstance(node, ast.Compare | ast.MatchValue)
+        if any(isinstance(leaf, ast.Constant) and leaf.value in METHODS for leaf in ast.walk(node))
+    ]
+    assert branches == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], {"numpy"}),
+        (["compare", "--methods", "evidence,exact", "--no-report"], {"pymc", "numba", "arviz", "matplotlib", "pandas"}),
+    ],
+)
+def test_libraries_are_imported_only_when_needed(tmp_path, arguments, unwanted):
+    command = [sys.executable, "-X", "importtime", "-m", "bayescompare", *arguments]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    assert unwanted.isdisjoint(line.rpartition("|")[2].strip() for line in log.splitlines())
