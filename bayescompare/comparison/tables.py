@@ -8,7 +8,7 @@ from bayescompare.model.model import Model
 from bayescompare.phrases import counted, listing, number, with_error
 from bayescompare.posterior.fit import SYMBOLS, Fit, Interval
 from bayescompare.scores.distance import Distance
-from bayescompare.scores.score import Score
+from bayescompare.scores.score import Difference, Score
 from bayescompare.tables import Page, Table
 
 if TYPE_CHECKING:
@@ -116,9 +116,13 @@ def distances_table(comparison: "Comparison") -> Table:
     return Table(f"Distance from full Bayes ({reference})", ("", *comparison.distances), rows)
 
 
-def differences_table(comparison: "Comparison") -> Table:
+def shown_differences(comparison: "Comparison") -> list[Difference]:
     """Against full Bayes if that is among the methods, and otherwise between every pair."""
     reference = comparison.reference.method if comparison.reference else None
+    return [found for found in comparison.differences if found.second == reference or reference not in comparison.fits]
+
+
+def differences_table(comparison: "Comparison") -> Table:
     rows = tuple(
         (
             f"{found.first} − {found.second}",
@@ -127,8 +131,7 @@ def differences_table(comparison: "Comparison") -> Table:
             found.winner or "neither",
             listing(found.driving_lines),
         )
-        for found in comparison.differences
-        if found.second == reference or reference not in comparison.fits
+        for found in shown_differences(comparison)
     )
     return Table(
         "Differences in elpd (± paired standard error)", ("", "score", "difference", "winner", "driven by lines"), rows

@@ -1,6 +1,6 @@
 """Predictions, weights and coefficients: quantities linear in w, each summarised by itself."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -112,9 +112,17 @@ class Estimates(Marginals):
 
     def __getitem__(self, name: str) -> Estimate:
         require_choice("weight", name, self.names)
-        index = self.names.index(name)
-        one = Marginals(self.posterior, self.design, 1, lambda _: self.query(slice(index, index + 1)))
+        one = self.take([self.names.index(name)])
         return Estimate(*(getattr(one, field).item() for field in Estimate._fields))
+
+    def take(self, indices: Sequence[int]) -> "Estimates":
+        """A few of them, without the cost of summarising the rest."""
+
+        def query(rows: slice) -> Query:
+            vectors, intercept, unseen, _ = zip(*(self.query(slice(i, i + 1)) for i in indices[rows]), strict=True)
+            return Query(np.concatenate(vectors), np.concatenate(intercept), np.concatenate(unseen), noisy=False)
+
+        return Estimates(self.posterior, self.design, len(indices), query, tuple(self.names[i] for i in indices))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)

@@ -85,13 +85,18 @@ def _by_refit(fit: Fit, row: Indices) -> RowScores:
         raise InputError(f"The rows other than line {held_out.lines[0]} cannot be fitted. {error}") from None
 
 
+def largest_pareto_k(draws: int) -> float:
+    """Above this PSIS is unreliable."""
+    return min(1 - 1 / math.log10(draws), 0.7)
+
+
 def scores_from_draws(fit: Fit, rows: Indices) -> dict[str, Score]:
     """PSIS-LOO by ArviZ, and WAIC."""
     data, draws = fit.data.take(rows), fit.draws()
     blocks = predict(draws, fit.problem.design, data.inputs).blocks()
     parts = [_importance_sample(draws.mixture(query), data.t[block]) for block, query in blocks]
     elpd, mean, pit, pareto_k, lppd, variance = np.concatenate(parts, axis=1)
-    largest_k = min(1 - 1 / math.log10(draws.intercept.size), 0.7)
+    largest_k = largest_pareto_k(draws.intercept.size)
 
     def score(pointwise: Array, bad: np.ndarray, fault: str) -> Score:
         warning = f"{fault} at {lines(data.lines[bad].tolist())}" if bad.any() else unconverged_warning(fit)
