@@ -43,6 +43,14 @@ def build_parser() -> Parser:
     predict.add_argument("--method", help="of a comparison (default: full Bayes)")
     predict.add_argument("--basis", help="of a selection (default: LOO's choice)")
 
+    report = command("report", "rebuild the report of a saved result, or export its figures and tables")
+    report.add_argument("result", metavar="RESULT_DIR")
+    report.add_argument(
+        "--format", choices=("html", "markdown"), help="of the report (default: html, unless exporting)"
+    )
+    report.add_argument("--figures", choices=("pdf", "svg", "png"), help="export each figure to RESULT_DIR/figures")
+    report.add_argument("--tables", choices=("csv", "latex"), help="export each table to RESULT_DIR/tables")
+
     run = command("run", "run or resume a study from a TOML file")
     run.add_argument("study", metavar="STUDY.toml")
     run.add_argument("--out", metavar="DIR", help="(default: a folder in bayescompare-results, named after the study)")

@@ -10,7 +10,7 @@ from pathlib import Path
 from bayescompare.cli.progress import progress_bar
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.table import read_matching, read_table
-from bayescompare.errors import InputError
+from bayescompare.errors import InputError, describe
 from bayescompare.jobs import SCORED_ROWS, Progress, Provenance, Settings, library_versions
 from bayescompare.methods import choose_methods
 from bayescompare.model.design import learn_design
@@ -66,3 +66,20 @@ def run_job(
         print(json.dumps(summary | {"folder": str(folder)}, indent=1, allow_nan=False), flush=True)
     else:
         print(printable("\n".join(["", f"Saved in {folder}", *summary["file_notes"]])), flush=True)
+    if arguments.report:
+        path = write_saved_report(result, folder)
+        if not arguments.json:
+            print(printable(f"Report: {path}"), flush=True)
+
+
+def write_saved_report(result: Result, folder: Path) -> Path:
+    try:
+        from bayescompare.report.results import build_document  # imports matplotlib
+        from bayescompare.report.writers import publish
+
+        return publish(build_document(result), folder)[0]
+    except Exception as error:
+        raise OSError(
+            f"The result is saved in {folder}, but its report failed. {describe(error)}. "
+            f"To try again: {shlex.join(['bayescompare', 'report', str(folder)])}"
+        ) from error

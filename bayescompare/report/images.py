@@ -3,17 +3,25 @@
 import io
 from typing import Any
 
+import matplotlib as mpl
+from matplotlib.text import Text
+
 from bayescompare.report.document import Plot
 from bayescompare.report.style import styled
 
 PRINT_DPI, SCREEN_DPI = 300, 130
+FIRST_CJK = "\u2e80"
 UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": dict.fromkeys(("Date", "Creator", "Format", "Type"))}
 
 
 def render(plot: Plot, extension: str, dpi: int = PRINT_DPI) -> bytes:
     buffer = io.BytesIO()
     with styled():
-        plot.draw().savefig(buffer, format=extension, dpi=dpi, metadata=UNDATED.get(extension), facecolor="white")
+        figure = plot.draw()
+        # Journals want TrueType, but matplotlib embeds the outlines of most CJK fonts validly only as Type 3.
+        if extension == "pdf" and any(max(text.get_text(), default="") >= FIRST_CJK for text in figure.findobj(Text)):
+            mpl.rcParams["pdf.fonttype"] = 3
+        figure.savefig(buffer, format=extension, dpi=dpi, metadata=UNDATED.get(extension), facecolor="white")
     return buffer.getvalue()
 
 

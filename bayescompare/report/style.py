@@ -1,6 +1,7 @@
 """The look that all figures share. Nothing here outlasts the drawing of a figure."""
 
 import logging
+import re
 import warnings
 import zlib
 from collections.abc import Iterator
@@ -134,12 +135,16 @@ def legend_above(ax: Axes, columns: int = 4) -> None:
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=0.2, columnspacing=1.4)
 
 
+def _as_power(zeros: re.Match[str]) -> str:
+    return f"1e{len(zeros[1])}"
+
+
 def plain_log_ticks(axis: Axis) -> None:
     """0.1, 1, 10, 1e6 on an axis that is already logarithmic. Typeset powers are slow, and scatter in SVG text."""
     low, high = sorted(axis.get_view_interval())
     chooser = LogFormatter(minor_thresholds=(1, 0.4))
     chooser.set_axis(axis)
     chooser.set_locs()
-    axis.set_major_formatter(FuncFormatter(lambda value, _: number(value, 6)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: re.sub("^1(0{4,})$", _as_power, number(value, 6))))
     minor = FuncFormatter(lambda value, _: number(value, 6) if chooser(value) else "")
     axis.set_minor_formatter(minor if high < 100 * low else NullFormatter())

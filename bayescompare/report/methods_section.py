@@ -1,0 +1,93 @@
+"""The model, priors and settings in words for a paper, and what it takes to reproduce a result."""
+
+from collections.abc import Iterable
+
+from bayescompare.jobs import Provenance, Settings
+from bayescompare.methods import METHODS
+from bayescompare.model.model import Model
+from bayescompare.model.priors import DOF_RATE, DOF_SHAPE, PriorSpec
+from bayescompare.phrases import counted, listing, number
+from bayescompare.posterior.fit import Fit
+from bayescompare.report.document import Block, Code, Section
+
+INTERCEPTS = {
+    "free": "An intercept with a flat prior was integrated out.",
+    "penalized": "The intercept was one more weight, under the same prior.",
+    "none": "There was no intercept.",
+}
+FAMILIES = {"half-cauchy": "half-Cauchy", "half-normal": "half-normal", "log-normal": "log-normal", "gamma": "Gamma"}
+
+
+def model_sentences(model: Model) -> str:
+    """All but the basis."""
+    noise = "Gaussian with precision β"
+    if not model.gaussian:
+        noise = f"Student-t with scale 1/√β and ν ~ Gamma(shape {DOF_SHAPE:g}, rate {DOF_RATE:g}) degrees of freedom"
+    scaling = "standardised to mean 0 and standard deviation 1" if model.standardize else "used in their own units"
+    alpha, beta = model.prior_specs
+    text = (
+        f"Numeric features were {scaling}. The noise was {noise}, and the weights had the prior w ~ Normal(0, I/α). "
+        f"{INTERCEPTS[model.intercept]} The hyperpriors were {_prior(alpha, 'α', 's/r')} and {_prior(beta, 'β', 's')}"
+    )
+    if alpha.parameters and beta.parameters:
+        return f"{text}."
+    count = "centring, with n one less than" if model.intercept == "free" else "no centring, with n"
+    return f"{text}, where s² = |t|²/n for the targets t and r² = |Φ|²/n for the basis Φ, after {count} the number of rows."
+
+
+def _prior(spec: PriorSpec, symbol: str, default_scale: str) -> str:
+    values = [f"{value:.12g}" for value in spec.parameters] or [default_scale]
+    if spec.family == "gamma":
+        return f"{symbol} ~ Gamma(shape {values[0]}, rate {values[1]})"
+    return f"1/√{symbol} ~ {FAMILIES[spec.family]}({', '.join(values)})"
+
+
+def method_sentence(fits: Iterable[Fit]) -> str:
+    return f"The model was fitted by {listing([_method(fit) for fit in fits])}."
+
+
+def _method(fit: Fit) -> str:
+    found, details = fit.diagnostics, [fit.method]
+    if fit.sample_stats:
+        chains, draws = fit.sample_stats["energy"].shape
+        details.append(
+            f"{chains} chains of {draws:,} draws after {found['tune']:,} tuning steps, "
+            f"target acceptance {found['target_accept']:g}"
+        )
+        details += ["weights integrated out and then drawn exactly"] * (fit.model.gaussian and not fit.options["joint"])
+    if "steps" in found:
+        details.append(counted(int(found["steps"]), "natural-gradient step"))
+        details += ["helped by a jump to the ELBO's optimum"] * bool(found["jumped_to_optimum"])
+    if "alpha" in fit.path:
+        start = f"α = {number(fit.path['alpha'][0])} and β = {number(fit.path['beta'][0])}"
+        details.append(f"{counted(len(fit.path['alpha']) - 1, 'iteration')} from {start}")
+        details += ["every parameter taken as well determined"] * fit.options["shortcut"]
+    if not METHODS[fit.method].infers:
+        details.append(f"α = {fit.alpha}, β = {fit.beta}")
+    details += ["not converged"] * (not fit.converged)
+    return f"{METHODS[fit.method].description} ({'; '.join(details)})"
+
+
+def score_sentences(settings: Settings, rows: int, keys: Iterable[str]) -> str:
+    """`keys` are the scores that were had."""
+    ways = {
+        "kfold": f"{min(settings.folds, rows)}-fold cross-validation with refits on shuffled folds",
+        "loo": "leave-one-out with α and β inferred anew for each row",
+        "psis": "Pareto-smoothed importance sampling of the draws (PSIS-LOO)",
+        "waic": "WAIC",
+        "validation": f"one random validation set of {100 * settings.validation:g}% of the rows",
+        "test": "a separate test set",
+    }
+    used = listing([way for key, way in ways.items() if key in set(keys)])
+    scores = f"The expected log predictive density (elpd) was estimated by {used}. " if used else ""
+    return f"{scores}Intervals are central 90% intervals. The random seed was {settings.seed}."
+
+
+def reproduction(provenance: Provenance, paragraphs: Iterable[str]) -> Section:
+    versions = listing([f"{name} {version}" for name, version in provenance.versions.items()])
+    blocks: list[Block] = [*filter(None, paragraphs), f"Computed with {versions}."]
+    if provenance.command:
+        blocks += ["This command, with the same data, reproduces the report:", Code(provenance.command)]
+    else:
+        blocks.append("This result was made from Python, so there is no command line to repeat.")
+    return Section("Methods", tuple(blocks))

@@ -1,0 +1,29 @@
+"""The report of a comparison or a selection."""
+
+from pathlib import Path
+
+from bayescompare.comparison import Comparison
+from bayescompare.errors import InputError
+from bayescompare.report.comparison_page import comparison_document
+from bayescompare.report.document import Document
+from bayescompare.report.selection_page import selection_document
+from bayescompare.report.writers import Place, write_html, write_markdown
+from bayescompare.selection import Selection
+
+
+def build_document(result: Comparison | Selection) -> Document:
+    if isinstance(result, Comparison):
+        return comparison_document(result)
+    if isinstance(result, Selection):
+        return selection_document(result)
+    raise InputError(f"Only a comparison or a selection has a report, not a {type(result).__name__}.")
+
+
+def write_report(result: Comparison | Selection, path: Place) -> Path:
+    """As HTML or Markdown, by the path's ending. Like `savefig`, it replaces the file that is named."""
+    path = Path(path)
+    writer = {".html": write_html, ".md": write_markdown}.get(path.suffix.lower())
+    if writer is None:
+        raise InputError(f"A report's name ends in .html or .md, and {path} does not.")
+    writer(build_document(result), path)
+    return path
