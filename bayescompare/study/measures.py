@@ -73,13 +73,18 @@ def _flags(*names: str) -> dict[str, type]:
 
 def _basics(fit: Fit, replicate: Replicate) -> Row:
     spectrum = fit.problem.spectrum
-    row: Row = {f"{name}_median": interval.median for name, interval in fit.intervals.items()}
+    row: Row = {"nu_median": fit.nu.median} if fit.nu else {}
     if spectrum.width:
-        row |= {"ratio_q05": fit.ratio.q05, "ratio_q95": fit.ratio.q95, "on_boundary": fit.on_boundary}
+        row["ratio_q05"], row["ratio_median"], row["ratio_q95"] = fit.ratio
+        row["on_boundary"] = fit.on_boundary
     if fit.model.gaussian:
         row["effective_parameters"] = fit.effective_parameters
     row |= {"log_evidence": fit.log_evidence, "count": spectrum.count, "rank": spectrum.rank}
     return row | {"converged": bool(fit.converged), "seconds": fit.seconds}
+
+
+def _precisions(fit: Fit, replicate: Replicate) -> Row:
+    return {f"{name}_median": fit.intervals[name].median for name in ("alpha", "beta") if name in fit.intervals}
 
 
 def _maxima(fit: Fit, replicate: Replicate) -> Row:
@@ -150,11 +155,11 @@ def _kfold(fit: Fit, replicate: Replicate) -> Row:
 
 BASICS = Measure(
     _basics,
-    _floats("ratio_median", "ratio_q05", "ratio_q95", "alpha_median", "beta_median", "nu_median")
-    | _floats("effective_parameters", "log_evidence")
+    _floats("ratio_median", "ratio_q05", "ratio_q95", "nu_median", "effective_parameters", "log_evidence")
     | {"count": int, "rank": int, "on_boundary": bool, "converged": bool, "seconds": float},
 )
 SCORES = {
+    "precisions": Measure(_precisions, _floats("alpha_median", "beta_median")),
     "maxima": Measure(_maxima, _flags("several_maxima", "missed_maximum") | _floats("evidence_gap")),
     "percentile": Measure(_percentile, _floats("ratio_percentile") | _flags("ratio_agrees", "reference_converged")),
     "distance": Measure(

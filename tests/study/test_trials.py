@@ -20,6 +20,7 @@ def test_each_row_is_what_the_library_gives_for_its_seed(study, run):
             "ratio_q05": fit.ratio.q05,
             "ratio_median": fit.ratio.median,
             "effective_parameters": fit.effective_parameters,
+            "beta_median": fit.beta.median,
             "count": row.rows - 1,
             "rank": 3,
             "test_log_score": prediction.log_density(drawn.test.t).mean(),
