@@ -47,7 +47,8 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         self.prior, self.alpha_prior, self.beta_prior = prior, alpha_prior, beta_prior
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
+        checks = {"dtype": np.float64, "y_numeric": True, "ensure_min_samples": 2}
+        X, y = validate_data(self, X, y, skip_check_array=_needs_no_checks(X, y), **checks)
         model = Model(**{name: getattr(self, name) for name in Model.__dataclass_fields__})
         options = read_options(self.options or {})
         require_integer("seed", self.seed, 0)
@@ -84,6 +85,12 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
     @property
     def intercept_(self) -> float:
         return float(self._coefficients()[0])
+
+
+def _needs_no_checks(X: Any, y: Any) -> bool:
+    """scikit-learn's checks take as long as a small fit."""
+    plain = type(X) is type(y) is np.ndarray and X.dtype == y.dtype == np.float64 and X.ndim == 2 and X.size > 0
+    return plain and len(X) > 1 and y.shape == X.shape[:1] and math.isfinite(X.sum() + y.sum())
 
 
 def _noiseless_limit(problem: Problem, method: str) -> Fit:

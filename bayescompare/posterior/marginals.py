@@ -109,6 +109,12 @@ class Estimates(Marginals):
     """Named quantities. `estimates["x"]` gives one of them."""
 
     names: tuple[str, ...]
+    means: Array
+    """Given outright, since the queries would cost M² to build."""
+
+    @cached_property
+    def mean(self) -> Array:
+        return self.means
 
     def __getitem__(self, name: str) -> Estimate:
         require_choice("weight", name, self.names)
@@ -147,7 +153,7 @@ def weights(posterior: Posterior, design: Design) -> Estimates:
         zeros = np.zeros(rows.stop - rows.start)
         return Query(np.eye(len(zeros), design.width, rows.start), zeros, zeros, noisy=False)
 
-    return Estimates(posterior, design, design.width, query, design.names)
+    return Estimates(posterior, design, design.width, query, design.names, posterior.weight_mean.copy())
 
 
 def seen_weights(posterior: Posterior, design: Design, spectrum: Spectrum) -> Marginals:
@@ -162,7 +168,7 @@ def seen_weights(posterior: Posterior, design: Design, spectrum: Spectrum) -> Ma
 
 def free_intercept(posterior: Posterior, design: Design) -> Estimates:
     query = Query(np.zeros((1, design.width)), np.ones(1), np.zeros(1), noisy=False)
-    return Estimates(posterior, design, 1, lambda _: query, ("intercept",))
+    return Estimates(posterior, design, 1, lambda _: query, ("intercept",), posterior.mean(query))
 
 
 def coefficients(posterior: Posterior, design: Design) -> Estimates:
@@ -179,4 +185,5 @@ def coefficients(posterior: Posterior, design: Design) -> Estimates:
         vectors[is_intercept] = origin
         return Query(vectors, is_intercept.astype(float), np.zeros(len(vectors)), noisy=False)
 
-    return Estimates(posterior, design, len(names), query, names)
+    means = np.append(posterior.mean(query(slice(0, 1))), (posterior.weight_mean * per_unit)[ones:])
+    return Estimates(posterior, design, len(names), query, names, means)

@@ -46,6 +46,10 @@ class RowScores(NamedTuple):
 class Posterior:
     precisions: Precisions
 
+    @property
+    def weight_mean(self) -> Array:
+        raise NotImplementedError
+
     def mean(self, query: Query) -> Array:
         raise NotImplementedError
 
@@ -79,8 +83,12 @@ class Draws(Posterior):
     intercept: Array
     dof: Array | None = None
 
+    @cached_property
+    def weight_mean(self) -> Array:
+        return self.weights.mean(axis=(0, 1))
+
     def mean(self, query: Query) -> Array:
-        return query.vectors @ self.weights.mean(axis=(0, 1)) + query.intercept * self.intercept.mean()
+        return query.vectors @ self.weight_mean + query.intercept * self.intercept.mean()
 
     def mixture(self, query: Query) -> Mixture:
         prior, noise, weight = self.variances
@@ -104,10 +112,6 @@ class InterceptIntegrated(Posterior):
     """Given w and β, a free intercept is Normal(mean t − mean Φ·w, 1/(Nβ))."""
 
     spectrum: Spectrum
-
-    @property
-    def weight_mean(self) -> Array:
-        raise NotImplementedError
 
     def draw_weights(self, variances: Variances, rng: np.random.Generator) -> Array:
         raise NotImplementedError
