@@ -128,7 +128,8 @@ class Estimates(Marginals):
             vectors, intercept, unseen, _ = zip(*(self.query(slice(i, i + 1)) for i in indices[rows]), strict=True)
             return Query(np.concatenate(vectors), np.concatenate(intercept), np.concatenate(unseen), noisy=False)
 
-        return Estimates(self.posterior, self.design, len(indices), query, tuple(self.names[i] for i in indices))
+        names = tuple(self.names[i] for i in indices)
+        return Estimates(self.posterior, self.design, len(indices), query, names, self.means[list(indices)])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
