@@ -91,6 +91,7 @@ def weights_table(comparison: "Comparison", most: int = MOST_WEIGHTS_SHOWN) -> T
     linear = comparison.problem.design.is_linear
     estimates = [fit.coefficients if linear else fit.weights for fit in comparison.fits.values()]
     names = estimates[0].names
+    estimates = [column.take(range(len(names))[:most]) for column in estimates]
     rows = [
         (name, *(with_error(column.mean[index], column.sd[index]) for column in estimates))
         for index, name in enumerate(names[:most])
