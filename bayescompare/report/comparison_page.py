@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from bayescompare.comparison import Comparison, tables
 from bayescompare.jobs import SCORE_NAMES, describe_data
+from bayescompare.methods import METHODS
 from bayescompare.model.problem import Problem
 from bayescompare.phrases import counted
 from bayescompare.report import diagnostics, fit_figures, methods_section, ratio_figures
@@ -118,7 +119,7 @@ def _weights_and_scores(comparison: Comparison) -> Iterator[Block]:
 
 
 def _diagnostics(comparison: Comparison) -> Iterator[Block]:
-    if any(fit.sample_stats for fit in comparison.fits.values()):
+    if any(METHODS[method].markov_chains for method in comparison.fits):
         yield from _chains(comparison)
     if any("elbo" in fit.path for fit in comparison.fits.values()):
         yield _plot(
@@ -162,12 +163,15 @@ def _chains(comparison: Comparison) -> Iterator[Block]:
             "How much each row sways the posterior. Above the dashed line a row is too influential for PSIS-LOO, and "
             "a score with real refits is the one to trust.",
         )
+        scored, key = diagnostics.calibrated(comparison)
         yield _plot(
             diagnostics.loo_pit,
             comparison,
-            "Calibration of leave-one-out predictions, as the distance of their PIT values from uniform. A calibrated "
-            "model stays near zero. A dip and then a hump means intervals too wide for most rows, and the reverse too "
-            "narrow. Dots mark where ArviZ's test rejects uniformity.",
+            f"Calibration of the {SCORE_NAMES[key]} predictions of {scored}, as the distance of their PIT values from "
+            "uniform. A calibrated model stays near zero. A dip and then a hump means intervals too wide for most "
+            "rows, and the reverse too narrow. Dots mark where ArviZ's test rejects uniformity."
+            + " That score is unreliable here, and so is this figure."
+            * (not comparison.scores[scored][key].reliable),
         )
     yield _plot(
         diagnostics.predictive_check,

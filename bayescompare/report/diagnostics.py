@@ -14,6 +14,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from bayescompare.arrays import Array
 from bayescompare.comparison import Comparison
 from bayescompare.errors import InputError
+from bayescompare.methods import METHODS
 from bayescompare.phrases import number, with_error
 from bayescompare.posterior.fit import SYMBOLS, Fit
 from bayescompare.posterior.posteriors import Draws
@@ -34,7 +35,7 @@ CHAIN_COLOURS = ("#332288", "#88ccee", "#999933", "#aa4499")
 
 def chain_fit(comparison: Comparison) -> Fit:
     for fit in comparison.fits.values():
-        if fit.sample_stats:
+        if METHODS[fit.method].markov_chains:
             return fit
     raise InputError("This figure needs a method with Markov chains, such as nuts.")
 
@@ -43,6 +44,14 @@ def _psis(comparison: Comparison) -> Score:
     if (score := comparison.scores[chain_fit(comparison).method].get("psis")) is None:
         raise InputError("This figure needs the PSIS-LOO score, which could not be had.")
     return score
+
+
+def calibrated(comparison: Comparison) -> tuple[str, str]:
+    """The method and score whose PIT values are drawn: full Bayes with real refits if it was scored, else PSIS."""
+    if (reference := comparison.reference) and "loo" in comparison.scores.get(reference.method, {}):
+        return reference.method, "loo"
+    _psis(comparison)
+    return chain_fit(comparison).method, "psis"
 
 
 def _logs(fit: Fit) -> dict[str, Array]:
@@ -145,13 +154,16 @@ def pareto_k(comparison: Comparison, ax: Axes | None = None) -> Figure:
 
 @styled()
 def loo_pit(comparison: Comparison, ax: Axes | None = None) -> Figure:
-    """From the PIT values that were saved with the PSIS-LOO score."""
+    """From the PIT values that were saved with the leave-one-out score of `calibrated`."""
     import xarray as xr
 
-    pit, colour = _psis(comparison).pit, method_look(chain_fit(comparison).method).color
+    method, key = calibrated(comparison)
+    # ArviZ would take values for ranks, and rescale them all, if rounding left one above 1.
+    pit, colour = np.clip(comparison.scores[method][key].pit, 0, 1), method_look(method).color
     figure, ax = panel(ax, 2.5)
     data = xr.Dataset({"t": ("row", pit)})
-    visuals = {"title": False, "ecdf_lines": {"color": colour}, "suspicious_points": {"color": INK}}
+    dots = {"color": GREY, "rasterized": len(pit) > MOST_ROWS}
+    visuals = {"title": False, "ecdf_lines": {"color": colour}, "suspicious_points": dots}
     options = {"group": "loo_pit", "sample_dims": ["row"], "visuals": visuals | {"p_value_text": False}}
     _arviz("plot_ecdf_pit", xr.DataTree.from_dict({"loo_pit": data}), data, {"t": ax}, {}, **options)
     ax.set(xlabel="LOO-PIT", ylabel="Δ ECDF", ylim=1.1 * np.array(ax.get_ylim()))

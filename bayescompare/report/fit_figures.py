@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from bayescompare.arrays import Array, Indices
 from bayescompare.comparison import Comparison
@@ -14,10 +14,9 @@ from bayescompare.data.inputs import Inputs
 from bayescompare.errors import InputError, require_choice
 from bayescompare.jobs import SCORE_NAMES
 from bayescompare.model.problem import Problem
-from bayescompare.phrases import number
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.marginals import Marginals
-from bayescompare.report.style import GREY, INK, legend_above, literal, method_look, panel, styled
+from bayescompare.report.style import GREY, INK, legend_above, literal, method_look, panel, signed_tick, styled
 from bayescompare.scores.folds import sample_rows
 from bayescompare.scores.score import paired
 
@@ -40,11 +39,13 @@ def fitted(result: Comparison | Fit, ax: Axes | None = None) -> Figure:
     """The data with each method's curve and band, or predicted against observed if there are several features."""
     fits = result.fits if isinstance(result, Comparison) else {result.method: result}
     lines = result.verdict.outlying_lines if isinstance(result, Comparison) else ()
-    figure, ax = panel(ax, 3.9)
+    view = fit_view(result.problem)
+    levels = sum(map(len, result.problem.design.levels.values())) if view == "levels" else 0
+    figure, ax = panel(ax, max(3.9, _forest_height(levels, len(fits) + 1)))
     outlying = np.flatnonzero(np.isin(result.data.lines, lines))
     outlying = outlying[sample_rows(len(outlying), 0, MOST_OUTLIERS)]
     rows = np.union1d(sample_rows(len(result.data), 0, MOST_ROWS), outlying)
-    draw = {"curve": _curves, "levels": _levels, "scatter": _against_observed}[fit_view(result.problem)]
+    draw = {"curve": _curves, "levels": _levels, "scatter": _against_observed}[view]
     x, y = draw(ax, result.problem, fits, rows)
     if len(outlying):
         marked = np.isin(rows, outlying)
@@ -95,6 +96,11 @@ def _against_observed(ax: Axes, problem: Problem, fits: Mapping[str, Fit], rows:
     return data.t, mean
 
 
+def _forest_height(rows: int, bars: int) -> float:
+    """In inches, and never more than a printed page holds."""
+    return min(1.3 + rows * (0.13 + 0.055 * bars), 8.3)
+
+
 def _forest(ax: Axes, names: Sequence[str], estimates: Mapping[str, Marginals]) -> None:
     """A row for each name, and in it each method's median and 90% interval."""
     rows, step = np.arange(len(names)), min(0.6 / len(estimates), 0.2)
@@ -113,7 +119,7 @@ def weights(comparison: Comparison, ax: Axes | None = None, most: int = MOST_WEI
     """A forest plot of the `most` weights whose means are largest in size."""
     leading = comparison.choose().weights
     shown = sorted(np.argsort(-np.abs(leading.mean), kind="stable")[:most].tolist())
-    figure, ax = panel(ax, 1.3 + len(shown) * (0.13 + 0.055 * len(comparison.fits)))
+    figure, ax = panel(ax, _forest_height(len(shown), len(comparison.fits)))
     ax.axvline(0, color=GREY, linewidth=0.8)
     estimates = {method: fit.weights.take(shown) for method, fit in comparison.fits.items()}
     _forest(ax, [leading.names[index] for index in shown], estimates)
@@ -144,7 +150,7 @@ def elpd_differences(comparison: Comparison, ax: Axes | None = None, score: str 
     if largest > 20:
         ax.set_yscale("symlog", linthresh=1, linscale=max(np.log10(largest) / 6, 1))
         ax.yaxis.get_major_locator().set_params(numticks=7)  # type: ignore[call-arg]
-        ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
+        ax.yaxis.set_major_formatter(signed_tick)
     ax.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
     ax.ticklabel_format(axis="x", style="plain", useOffset=False)
     ax.set(xlabel=f"line of the {'test ' * (score == 'test')}data", ylabel=f"{SCORE_NAMES[score]} difference (nats)")

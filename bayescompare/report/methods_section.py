@@ -48,7 +48,7 @@ def method_sentence(fits: Iterable[Fit]) -> str:
 
 def _method(fit: Fit) -> str:
     found, details = fit.diagnostics, [fit.method]
-    if fit.sample_stats:
+    if METHODS[fit.method].markov_chains:
         chains, draws = fit.sample_stats["energy"].shape
         details.append(
             f"{chains} chains of {draws:,} draws after {found['tune']:,} tuning steps, "

@@ -62,7 +62,8 @@ def ratio_posterior(comparison: Comparison, ax: Axes | None = None) -> Figure:
             ax.plot([np.clip(fit.ratio.median, *ax.get_xlim())] * 2, [0, top], label=method, **look.line)
         elif len(densities[method][0]) > len(densities[method][1]):
             edges, heights = densities[method]
-            ax.stairs(heights, np.exp(edges), fill=True, color=look.color, alpha=0.3, label=method)
+            ax.stairs(heights, np.exp(edges), fill=True, color=look.color, alpha=0.15)
+            ax.stairs(heights, np.exp(edges), linewidth=1.2, label=method, **look.line)
         else:
             ax.plot(np.exp(densities[method][0]), densities[method][1], label=method, linewidth=1.8, **look.line)
         _interval(ax, fit.ratio, row, look)
@@ -163,7 +164,7 @@ def evidence_surface(comparison: Comparison, ax: Axes | None = None) -> Figure:
             places = np.clip(surface.maxima[chosen, :2], *window).T
             ax.plot(*places, marker, color=INK, markersize=13, label=label, clip_on=False, zorder=5)
     ax.set(xlim=window[:, 0], ylim=window[:, 1], xlabel="ln α (weight precision)", ylabel="ln β (noise precision)")
-    legend_above(ax, 3)
+    legend_above(ax, 3, gap=0.8)  # clear of a mark on the frame
     return figure
 
 

@@ -7,10 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
 
-from bayescompare.phrases import number
-from bayescompare.report.style import GREY, INK, literal, new_figure, panel, styled
+from bayescompare.report.style import GREY, INK, literal, new_figure, panel, signed_tick, styled
 from bayescompare.selection.record import CRITERIA, Selection
 
 MOST_LABELS = 12
@@ -54,6 +52,6 @@ def _one_criterion(ax: Axes, selection: Selection, key: str) -> None:
         ax.set_yscale("symlog", linthresh=1, linscale=max(np.log10(depth) / 4, 1))
         powers = range(0, math.floor(math.log10(depth)) + 1, math.ceil(math.log10(depth) / 4))
         ax.set_yticks([0, *(-(10.0**power) for power in powers)])
-        ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value).replace("-", "−")))
+        ax.yaxis.set_major_formatter(signed_tick)
     ax.margins(y=0.15)
     ax.set_title(f"{CRITERIA[key]}: {literal(best or 'no choice', 18)}", loc="left")

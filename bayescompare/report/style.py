@@ -130,13 +130,15 @@ def panel(ax: Axes | None, height: float = 3.4) -> tuple[Figure, Axes]:
     return figure, ax
 
 
-def legend_above(ax: Axes, columns: int = 4) -> None:
+def legend_above(ax: Axes, columns: int = 4, gap: float = 0.2) -> None:
     """Outside the data, which it could otherwise hide."""
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=0.2, columnspacing=1.4)
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=gap, columnspacing=1.4)
 
 
-def _as_power(zeros: re.Match[str]) -> str:
-    return f"1e{len(zeros[1])}"
+def signed_tick(value: float, position: int | None = None) -> str:
+    """A tick formatter for axes that span many powers of ten."""
+    text = re.sub("^1(0{4,})$", lambda power: f"1e{len(power[1])}", number(abs(value), 6))
+    return f"−{text}" if value < 0 else text
 
 
 def plain_log_ticks(axis: Axis) -> None:
@@ -145,6 +147,6 @@ def plain_log_ticks(axis: Axis) -> None:
     chooser = LogFormatter(minor_thresholds=(1, 0.4))
     chooser.set_axis(axis)
     chooser.set_locs()
-    axis.set_major_formatter(FuncFormatter(lambda value, _: re.sub("^1(0{4,})$", _as_power, number(value, 6))))
+    axis.set_major_formatter(signed_tick)
     minor = FuncFormatter(lambda value, _: number(value, 6) if chooser(value) else "")
     axis.set_minor_formatter(minor if high < 100 * low else NullFormatter())
