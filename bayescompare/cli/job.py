@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bayescompare.cli.progress import progress_bar
 from bayescompare.data.dataset import Dataset
@@ -18,6 +19,9 @@ from bayescompare.model.model import Model
 from bayescompare.options import Options
 from bayescompare.phrases import printable
 from bayescompare.results.folder import Result, default_result_folder, fingerprint, require_available, write_result
+
+if TYPE_CHECKING:
+    from bayescompare.study.result import StudyResult
 
 
 def read_model(arguments: Namespace, basis: str) -> Model:
@@ -72,7 +76,7 @@ def run_job(
             print(printable(f"Report: {path}"), flush=True)
 
 
-def write_saved_report(result: Result, folder: Path) -> Path:
+def write_saved_report(result: "Result | StudyResult", folder: Path) -> Path:
     try:
         from bayescompare.report.results import build_document  # imports matplotlib
         from bayescompare.report.writers import publish

@@ -8,6 +8,7 @@ from bayescompare.report.document import Document
 from bayescompare.report.results import build_document
 from bayescompare.report.writers import publish
 from bayescompare.results.folder import load
+from bayescompare.study.result import holds_study, load_study
 
 
 def main(arguments: Namespace) -> None:
@@ -17,4 +18,4 @@ def main(arguments: Namespace) -> None:
 
 
 def _read_document(folder: Path) -> Document:
-    return build_document(load(folder))
+    return build_document(load_study(folder) if holds_study(folder) else load(folder))

@@ -1,8 +1,10 @@
 """`bayescompare run`."""
 
+import shlex
 from argparse import Namespace
 from pathlib import Path
 
+from bayescompare.cli.job import write_saved_report
 from bayescompare.cli.progress import progress_bar
 from bayescompare.errors import require_integer
 from bayescompare.phrases import printable
@@ -28,13 +30,10 @@ def main(arguments: Namespace) -> None:
     result: Result | StudyResult
     with progress_bar() as progress:
         if study.file.replicates is None:
-            result, folder = run_single(study, out, progress)
+            result, folder = run_single(study, out, progress, shlex.join(["bayescompare", *arguments.argv]))
         else:
             result = run_trials(study, out, arguments.workers, arguments.scheduler, progress)
             folder = result.folder
     print(result, printable(f"Saved in {folder}"), sep="\n\n", flush=True)
-    if arguments.report and isinstance(result, StudyResult):
-        from bayescompare.report.study import study_document
-        from bayescompare.report.writers import publish
-
-        print(printable(f"Report: {publish(study_document(result), folder)[0]}"))
+    if arguments.report:
+        print(printable(f"Report: {write_saved_report(result, folder)}"))

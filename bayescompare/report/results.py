@@ -1,4 +1,4 @@
-"""The report of a comparison or a selection."""
+"""The report of a comparison, a selection or a study."""
 
 from pathlib import Path
 
@@ -9,17 +9,22 @@ from bayescompare.report.document import Document
 from bayescompare.report.selection_page import selection_document
 from bayescompare.report.writers import Place, write_html, write_markdown
 from bayescompare.selection import Selection
+from bayescompare.study.result import StudyResult
 
 
-def build_document(result: Comparison | Selection) -> Document:
+def build_document(result: Comparison | Selection | StudyResult) -> Document:
     if isinstance(result, Comparison):
         return comparison_document(result)
     if isinstance(result, Selection):
         return selection_document(result)
-    raise InputError(f"Only a comparison or a selection has a report, not a {type(result).__name__}.")
+    if isinstance(result, StudyResult):
+        from bayescompare.report.study import study_document  # imports pandas
+
+        return study_document(result)
+    raise InputError(f"Only a comparison, a selection or a study has a report, not a {type(result).__name__}.")
 
 
-def write_report(result: Comparison | Selection, path: Place) -> Path:
+def write_report(result: Comparison | Selection | StudyResult, path: Place) -> Path:
     """As HTML or Markdown, by the path's ending. Like `savefig`, it replaces the file that is named."""
     path = Path(path)
     writer = {".html": write_html, ".md": write_markdown}.get(path.suffix.lower())

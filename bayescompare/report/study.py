@@ -10,11 +10,11 @@ from bayescompare.phrases import counted, listing
 from bayescompare.report.document import Block, Bullets, Document, Plot, Section
 from bayescompare.report.study_figures import against_axis, choices_along, over_two_axes, value_text
 from bayescompare.report.study_metrics import TOPICS, Metric, Topic
-from bayescompare.report.study_tables import choice_table, fault_tables, grid_table, overall_table
+from bayescompare.report.study_tables import choice_table, fault_tables, grid_table, overall_tables
 from bayescompare.study.result import StudyResult
 from bayescompare.study.summary import ERRORS, Summary
 
-MOST_PAIRS = 3
+MOST_PAIRS, FEW_REPLICATES = 3, 10
 
 
 def study_document(result: StudyResult) -> Document:
@@ -33,27 +33,35 @@ def _is_recorded(summary: Summary, metric: Metric) -> bool:
     return not np.isnan(summary.values(metric.column)).all()
 
 
+def _varies(summary: Summary, metric: Metric) -> bool:
+    values = summary.values(metric.column)
+    return bool(np.nanmin(values) < np.nanmax(values))
+
+
 def _reading_notes(summary: Summary) -> str:
     text = (
         f"Error bars and brackets reach {ERRORS:g} Monte Carlo standard errors each way, taken across replicates. "
         "A hollow triangle at a panel's edge is a value of 0 or ±∞ that the scale cannot hold."
     )
+    if summary.result.manifest.replicates < FEW_REPLICATES:
+        text += " With so few replicates, the errors are rough and tend to be too small."
     if len(summary.axes) > MOST_PAIRS:
         text += f" Heat maps are drawn for the {MOST_PAIRS} pairs of axes with the most points."
     return text
 
 
 def _topic(summary: Summary, topic: Topic, metrics: Sequence[Metric]) -> Section:
-    blocks: list[Block] = [topic.text, overall_table(summary, topic.title, metrics)]
+    blocks: list[Block] = [topic.text, *overall_tables(summary, topic.title, metrics)]
     slug = topic.title.replace("α/β", "ratio")
     if any(metric.column == "test_loss" for metric in metrics):
         blocks += _choices(summary)
-    for axis in summary.axes:
+    metrics = [metric for metric in metrics if _varies(summary, metric)]  # the table says all there is of the rest
+    for axis in summary.axes if metrics else ():
         caption = f"{topic.title}, against {axis}.{_caveats(summary, [axis])}"
         blocks.append(Plot(f"{slug}-{axis}", caption, partial(against_axis, summary, metrics, axis)))
     pairs = sorted(combinations(summary.axes, 2), key=lambda pair: -len(summary.groups(pair)))[:MOST_PAIRS]
     for metric in metrics:
-        for across, up in pairs if metric.key and np.nan_to_num(summary.values(metric.column)).any() else ():
+        for across, up in pairs if metric.key else ():
             caption = f"Over {across} and {up}: {metric.title}.{_caveats(summary, [across, up])}"
             name = f"{metric.column}-{metric.estimator.__name__}-{across}-{up}"
             blocks.append(Plot(name, caption, partial(over_two_axes, summary, metric, across, up)))

@@ -75,7 +75,7 @@ def against_axis(summary: Summary, metrics: Sequence[Metric], axis: str) -> Figu
     values, places, joined = _places(summary.axes[axis])
     groups, looks = summary.groups([axis]), _looks(summary)
     figure, panels = _panels(len(metrics), 2.0, 0.5)
-    dodge = np.linspace(-1, 1, len(looks) + 2)[1:-1] * np.diff(places).min() * (0.12 if joined else 0.25)
+    dodge = np.linspace(-1, 1, len(looks) + 2)[1:-1] * min(np.diff(places).min(), 0.4) * (0.12 if joined else 0.3)
     drawn = set()
     for ax, metric in zip(panels, metrics, strict=True):
         table = np.full((len(looks), len(values), 3), np.nan)

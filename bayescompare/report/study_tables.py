@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import batched
 
 from bayescompare.arrays import Indices
 from bayescompare.phrases import counted
@@ -10,7 +11,7 @@ from bayescompare.report.study_metrics import Metric
 from bayescompare.study.summary import Summary
 from bayescompare.tables import Table
 
-MOST_ROWS, MOST_CAUSES = 300, 10
+MOST_ROWS, MOST_COLUMNS, MOST_CAUSES = 300, 3, 10
 FAULTS = {
     "unconverged": "converged",
     "reference unconverged": "reference_converged",
@@ -48,13 +49,18 @@ def _cell(summary: Summary, metric: Metric, rows: Indices, interval: bool = Fals
     return f"{metric.text(found.value)} ({metric.text(found.low)} to {metric.text(found.high)})"
 
 
-def overall_table(summary: Summary, title: str, metrics: Sequence[Metric]) -> Table:
-    """With a column for each series, or if those are many, a row."""
+def overall_tables(summary: Summary, title: str, metrics: Sequence[Metric]) -> list[Table]:
+    """With a column for each series, or if those are many, a row. Split so that each part fits the page."""
     groups = summary.groups()
-    columns = [[name, *(_cell(summary, metric, rows, True) for metric in metrics)] for (name,), rows in groups.items()]
-    grid = [("", *(metric.title for metric in metrics)), *(tuple(column) for column in columns if any(column[1:]))]
-    header, *body = grid if len(grid) - 1 > len(metrics) else zip(*grid, strict=True)
-    return Table(f"{title}, over the whole grid" if summary.axes else title, header, tuple(body))
+    lines = [(name, *(_cell(summary, metric, rows, True) for metric in metrics)) for (name,), rows in groups.items()]
+    grid = [("", *(metric.title for metric in metrics)), *(line for line in lines if any(line[1:]))]
+    labels, *columns = zip(*grid, strict=True) if len(grid) - 1 > len(metrics) else grid
+    title, tables = f"{title}, over the whole grid" if summary.axes else title, list[Table]()
+    for part in batched(columns, math.ceil(len(columns) / math.ceil(len(columns) / MOST_COLUMNS))):
+        header, *body = zip(labels, *part, strict=True)
+        filled = tuple(row for row in body if any(row[1:]))
+        tables.append(Table(f"{title} (continued)" if tables else title, header, filled))
+    return tables
 
 
 def grid_table(summary: Summary, metrics: Sequence[Metric]) -> Table | str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from bayescompare.errors import InputError
 from bayescompare.jobs import library_versions, strict
 from bayescompare.phrases import counted, listing
+from bayescompare.results.folder import SUMMARY_FILE
 from bayescompare.study.grid import Study
 from bayescompare.study.identity import code_version, replicate_seed
 from bayescompare.study.store import FORMAT, STORE_FILE, Store, pages, unreadable_format
@@ -161,7 +162,8 @@ def _manifest(study: Study, failed: int, unconverged: int, first_error: str | No
 
 
 def holds_study(folder: Path) -> bool:
-    return (folder / TABLE_FILE).exists() or (folder / STORE_FILE).exists()
+    """A comparison can be saved beside a file of the user's with either name."""
+    return not (folder / SUMMARY_FILE).exists() and any((folder / name).exists() for name in (TABLE_FILE, STORE_FILE))
 
 
 def load_study(folder: str | os.PathLike[str]) -> StudyResult:

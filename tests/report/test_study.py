@@ -30,10 +30,12 @@ def test_a_selection_shows_each_criterions_choices(tmp_path):
     result = bc.run_study(written | {"data": {"source": "sinusoid", "rows": [60, 80]}}, tmp_path, workers=1)
     document = study_document(result)
     assert ("BIC", "0%", "100%") in document.tables["how-often-each-candidate-was-chosen"].rows
-    assert all(b"BIC" in render(document.plots[name], "svg") for name in ("chosen-rows", "choices-rows"))
+    assert all(b"BIC" in render(document.plots[name], "svg") for name in ("chosen-rows", "log-scores-rows"))
 
 
 def test_a_study_without_axes_is_tables_alone(tmp_path):
     result = bc.run_study({"methods": ["evidence", "exact"], "data": {"source": "outliers"}}, tmp_path)
+    assert main(["report", str(tmp_path), "--format", "markdown"]) == 0
+    assert "median test log score" in (tmp_path / "report.md").read_text("utf-8")
     document = study_document(result)
     assert not document.plots and document.tables["log-scores"].header == ("", "evidence", "exact")
