@@ -35,6 +35,13 @@ CRITERIA = {
 }
 CLOSE_NATS = 1.0
 """Stands in for the standard error where a criterion has none."""
+TIED_NATS = 1e-8
+
+
+def _first_highest(heights: dict[str, float]) -> str:
+    """Candidates whose weights all vanish tie exactly, and rounding error must not choose among them."""
+    top = max(heights.values())
+    return next(name for name, height in heights.items() if not height < top - TIED_NATS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +91,7 @@ class Selection:
     def best(self) -> dict[str, str]:
         """Each criterion's choice. Unreliable scores are not ranked."""
         ranked = {criterion: self.ranked(criterion) for criterion in CRITERIA}
-        return {criterion: max(found, key=found.__getitem__) for criterion, found in ranked.items() if found}
+        return {criterion: _first_highest(found) for criterion, found in ranked.items() if found}
 
     @cached_property
     def close(self) -> dict[str, tuple[str, ...]]:
