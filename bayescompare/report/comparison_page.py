@@ -1,6 +1,7 @@
 """The comparison report: what it says, and in which order."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from matplotlib.figure import Figure
@@ -13,6 +14,10 @@ from bayescompare.phrases import counted
 from bayescompare.report import diagnostics, fit_figures, methods_section, ratio_figures
 from bayescompare.report.document import Block, Bullets, Document, Plot, Section
 
+DISTANCES_NOTE = (
+    "The percentile places a method's median α/β in the posterior, and the width is that of its interval beside the "
+    "posterior's. A method that equals full Bayes has percentile 50, width and ratios 1, and shift and KL 0."
+)
 FIT_CAPTIONS = {
     "curve": "Thick lines are mean curves, and thin lines bound the 90% interval of a new observation, which should "
     "hold about nine points in ten.",
@@ -59,12 +64,13 @@ def _ratio(comparison: Comparison) -> Iterator[Block]:
     yield _plot(
         ratio_figures.ratio_posterior,
         comparison,
-        "Above the axis, what each method believes about α/β: a curve is a density, shading a histogram of draws, "
+        "Above the axis, what each method believes about α/β: a curve is a density, steps a histogram of draws, "
         "and an upright line a point estimate. Below it, medians with 90% intervals. An arrow at the edge stands for "
         "0 or ∞. An approximation is good where it follows full Bayes.",
     )
     if comparison.distances:
-        yield tables.distances_table(comparison)
+        table = tables.distances_table(comparison)
+        yield replace(table, notes=(*table.notes, DISTANCES_NOTE))
 
 
 def _evidence(comparison: Comparison) -> Iterator[Block]:
@@ -188,7 +194,8 @@ def _methods(comparison: Comparison) -> Section:
     keys = {key for scores in comparison.scores.values() for key in scores}
     sentences = [
         f"We modelled {data.target_name} in {counted(len(data), 'row')} by Bayesian linear regression on "
-        f"{counted(len(design.features), 'feature')}, with the basis {model.basis} ({counted(design.width, 'weight')}).",
+        f"{counted(len(design.features), 'feature')}, "
+        f"with the basis {model.basis} ({counted(design.width, 'weight')}).",
         "Each level of a text feature had a 0/1 column." * bool(design.levels),
         methods_section.model_sentences(model),
         methods_section.method_sentence(ratio_figures.with_reference(comparison).values()),

@@ -15,7 +15,7 @@ from bayescompare.arrays import Array
 from bayescompare.comparison import Comparison
 from bayescompare.errors import InputError
 from bayescompare.methods import METHODS
-from bayescompare.phrases import number, with_error
+from bayescompare.phrases import with_error
 from bayescompare.posterior.fit import SYMBOLS, Fit
 from bayescompare.posterior.posteriors import Draws
 from bayescompare.posterior.precisions import Points
@@ -210,7 +210,7 @@ def chain_table(comparison: Comparison) -> Table:
     chains, draws = fit.sample_stats["energy"].shape
     note = (
         f"{chains} chains of {draws:,} draws, {fit.diagnostics['divergences']:.0f} of them divergent; "
-        f"smallest E-BFMI {number(fit.diagnostics['e_bfmi'], 2)}."
+        f"smallest E-BFMI {fit.diagnostics['e_bfmi']:.2f}."
     )
     header = ("", "mean", "sd", "bulk ESS", "tail ESS", "R-hat")
     return Table(f"Chains ({fit.method}; ± Monte Carlo error)", header, rows, (note,))

@@ -144,8 +144,16 @@ def elpd_differences(comparison: Comparison, ax: Axes | None = None, score: str 
         by_row = paired(first, second)[0]
         finite, many = np.isfinite(by_row), len(by_row) > MOST_VECTOR_POINTS
         label = f"{found.first} − {found.second}" + ("" if finite.all() else f" ({(~finite).sum()} infinite)")
-        look = method_look(found.first).points | {"markersize": 2.5 if many else 4, "fillstyle": "none"}
-        ax.plot(first.lines[finite], by_row[finite], label=label, rasterized=many, **look)
+        look = method_look(found.first).points
+        ax.plot(
+            first.lines[finite],
+            by_row[finite],
+            fillstyle="none",
+            ms=2.5 if many else 4,
+            label=label,
+            rasterized=many,
+            **look,
+        )
         largest = max(largest, np.abs(by_row[finite]).max(initial=0))
     if largest > 20:
         ax.set_yscale("symlog", linthresh=1, linscale=max(np.log10(largest) / 6, 1))

@@ -31,8 +31,8 @@ def model_sentences(model: Model) -> str:
     )
     if alpha.parameters and beta.parameters:
         return f"{text}."
-    count = "centring, with n one less than" if model.intercept == "free" else "no centring, with n"
-    return f"{text}, where s² = |t|²/n for the targets t and r² = |Φ|²/n for the basis Φ, after {count} the number of rows."
+    count = "both centred, and n is one less than" if model.intercept == "free" else "and n is"
+    return f"{text}, where s² = |t|²/n for the targets t and r² = |Φ|²/n for the basis Φ, {count} the number of rows."
 
 
 def _prior(spec: PriorSpec, symbol: str, default_scale: str) -> str:
@@ -87,7 +87,7 @@ def reproduction(provenance: Provenance, paragraphs: Iterable[str]) -> Section:
     versions = listing([f"{name} {version}" for name, version in provenance.versions.items()])
     blocks: list[Block] = [*filter(None, paragraphs), f"Computed with {versions}."]
     if provenance.command:
-        blocks += ["This command, with the same data, reproduces the report:", Code(provenance.command)]
+        blocks += ["This command, with the same data, reproduces the result:", Code(provenance.command)]
     else:
         blocks.append("This result was made from Python, so there is no command line to repeat.")
     return Section("Methods", tuple(blocks))

@@ -69,8 +69,8 @@ def ratio_posterior(comparison: Comparison, ax: Axes | None = None) -> Figure:
         _interval(ax, fit.ratio, row, look)
     ax.axhline(0, color=GREY, linewidth=0.6)
     ax.set_ylim(rows[-1] - 0.08 * top, 1.05 * top)
-    heights = [tick for tick in ax.get_yticks() if 0 <= tick <= 1.05 * top and densities]
-    ax.set_yticks([*rows, *heights], [*fits, *(number(height, 3) for height in heights)])
+    ticks = [tick for tick in ax.get_yticks() if 0 <= tick <= 1.05 * top and densities]
+    ax.set_yticks([*rows, *ticks], [*fits, *(number(tick, 3) for tick in ticks)])
     ax.set_ylabel("density of ln α/β", loc="top")
     legend_above(ax, 6)
     return figure

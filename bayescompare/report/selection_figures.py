@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayescompare.report.style import GREY, INK, literal, new_figure, panel, signed_tick, styled
-from bayescompare.selection.record import CRITERIA, Selection
+from bayescompare.selection.record import CLOSE_NATS, CRITERIA, Selection
 
 MOST_LABELS = 12
 
@@ -22,7 +22,8 @@ def criteria(selection: Selection, axes: Sequence[Axes] | None = None) -> Figure
     labels = [name.removeprefix("poly_") if by_degree else literal(name, 24) for name in names]
     if axes is None:
         rows = math.ceil(len(shown) / 2)
-        figure = new_figure(rows * (1.75 if by_degree else 1.9 + 0.04 * max(map(len, labels))))
+        figure = new_figure(rows * (1.75 if by_degree else 1.7 + 0.04 * max(map(len, labels))))
+        figure.set_layout_engine("constrained", h_pad=0.08, w_pad=0.08)
         axes = [figure.add_subplot(rows, 2, index + 1) for index in range(len(shown))]
     step = math.ceil(len(names) / MOST_LABELS)
     for key, ax in zip(shown, axes, strict=True):
@@ -47,11 +48,13 @@ def _one_criterion(ax: Axes, selection: Selection, key: str) -> None:
         ([best] if best else [], {"marker": "*", "markersize": 12}),
     ):
         places = [names.index(name) for name in group]
-        ax.plot(places, behind[places], linestyle="none", color=INK, **look)  # type: ignore[arg-type]
+        ax.plot(places, behind[places], linestyle="none", color=INK, **look)
     if (depth := -np.nanmin([*behind, 0])) > 30:
         ax.set_yscale("symlog", linthresh=1, linscale=max(np.log10(depth) / 4, 1))
-        powers = range(0, math.floor(math.log10(depth)) + 1, math.ceil(math.log10(depth) / 4))
+        powers = range(0, math.ceil(math.log10(depth)) + 1, math.ceil(math.log10(depth) / 4))
         ax.set_yticks([0, *(-(10.0**power) for power in powers)])
         ax.yaxis.set_major_formatter(signed_tick)
     ax.margins(y=0.15)
+    if depth < CLOSE_NATS:  # or rounding error would fill the panel
+        ax.set_ylim(-1.15 * CLOSE_NATS, max(ax.get_ylim()[1], 0.15 * CLOSE_NATS))
     ax.set_title(f"{CRITERIA[key]}: {literal(best or 'no choice', 18)}", loc="left")

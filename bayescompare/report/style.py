@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
 
 from bayescompare.phrases import number, printable
@@ -91,7 +92,7 @@ def _settings() -> dict[Any, Any]:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.formatter.limits": (-4, 6),
-        "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+        "axes.prop_cycle": cycler(color=PALETTE),
         "xtick.labelsize": 9,
         "ytick.labelsize": 9,
         "legend.fontsize": 9,
@@ -135,7 +136,7 @@ def legend_above(ax: Axes, columns: int = 4, gap: float = 0.2) -> None:
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=gap, columnspacing=1.4)
 
 
-def signed_tick(value: float, position: int | None = None) -> str:
+def signed_tick(value: float, position: float) -> str:
     """A tick formatter for axes that span many powers of ten."""
     text = re.sub("^1(0{4,})$", lambda power: f"1e{len(power[1])}", number(abs(value), 6))
     return f"−{text}" if value < 0 else text
@@ -148,5 +149,5 @@ def plain_log_ticks(axis: Axis) -> None:
     chooser.set_axis(axis)
     chooser.set_locs()
     axis.set_major_formatter(signed_tick)
-    minor = FuncFormatter(lambda value, _: number(value, 6) if chooser(value) else "")
+    minor = FuncFormatter(lambda value, _: signed_tick(value, _) if chooser(value) else "")
     axis.set_minor_formatter(minor if high < 100 * low else NullFormatter())
