@@ -122,7 +122,7 @@ def energy(comparison: Comparison, ax: Axes | None = None) -> Figure:
     kinds = xr.Dataset({"Energy": (("column", "energy"), [[0, 0]])}, {"energy": ["marginal", "transition"]})
     aes = {"aes": {"color": ["energy"]}, "color": [method_look(fit.method).color, GREY]}
     visuals = {"legend": False, "title": False, "remove_axis": False}
-    _arviz("plot_energy", _chains(fit), kinds, {"Energy": ax}, aes, show_bfmi=False, visuals=visuals)
+    _arviz("plot_energy", _chains(fit), kinds, {"Energy": ax}, aes, kind="kde", show_bfmi=False, visuals=visuals)
     for line, label in zip(ax.lines, ("energy, centred", "change in one step"), strict=True):
         line.set_label(label)
     ax.set(xlabel="energy", ylabel="density")

@@ -133,6 +133,7 @@ def panel(ax: Axes | None, height: float = 3.4) -> tuple[Figure, Axes]:
 
 def legend_above(ax: Axes, columns: int = 4, gap: float = 0.2) -> None:
     """Outside the data, which it could otherwise hide."""
+    ax.yaxis.get_offset_text().set_horizontalalignment("right")  # a factor such as 1e6 sits in the same corner
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=gap, columnspacing=1.4)
 
 
