@@ -101,3 +101,10 @@ def test_a_candidate_without_noise_does_not_stop_the_others():
 def test_candidates_that_differ_in_their_prior_get_distinct_names():
     selection = bc.select([bc.Model(), bc.Model(prior="gamma:1,1")], case("line"))
     assert list(selection.candidates) == ["linear prior=half-cauchy", "linear prior=gamma:1,1"]
+
+
+def test_a_tie_goes_to_the_first_candidate():
+    selection = bc.select(polynomials(range(5), intercept="penalized", standardize=False), case("bishop"), folds=0)
+    assert selection.candidates["poly_3"].criteria["log_evidence_max"] == approx(-9.756655)  # α = ∞ for both
+    assert selection.candidates["poly_0"].criteria["log_evidence_max"] == approx(-9.756655)
+    assert selection.best["log_evidence_max"] == "poly_0"

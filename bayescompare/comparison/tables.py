@@ -1,5 +1,6 @@
 """A comparison as tables of text."""
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -37,14 +38,22 @@ def page(comparison: "Comparison") -> Page:
     yield "\n".join(["Verdict", *(f"- {sentence}" for sentence in comparison.verdict.sentences)])
 
 
-def _digits(fit: Fit) -> int:
-    """Monte Carlo error leaves about two sound digits."""
-    return 2 if fit.sample_stats or "elbo" in fit.path else 4
+def _digits(fit: Fit, interval: Interval) -> int:
+    """Monte Carlo error leaves about two sound digits, and one more for each tenfold narrowing of the interval."""
+    width = (interval.q95 - interval.q05) / interval.median if interval.q05 < interval.q95 else 1.0
+    return max(2 if fit.sample_stats or "elbo" in fit.path else 4, 2 - math.floor(math.log10(3 * width)))
 
 
-def _span(interval: Interval, digits: int) -> str:
-    low, high = (number(end, digits - (digits > 2 and end < 1)) for end in (interval.q05, interval.q95))
-    return "" if interval.q05 == interval.q95 else f"{low} to {high}"
+def _median(fit: Fit, name: str) -> str:
+    return number(fit.intervals[name].median, _digits(fit, fit.intervals[name]))
+
+
+def _span(fit: Fit, name: str) -> str:
+    interval = fit.intervals[name]
+    digits = _digits(fit, interval)
+    # A wide interval's lower end needs no finer place than its median has.
+    low = number(interval.q05, max(digits - (interval.q05 < interval.median / 5), 2))
+    return "" if interval.q05 == interval.q95 else f"{low} to {number(interval.q95, digits)}"
 
 
 def elpd_cell(score: Score) -> str:
@@ -65,8 +74,8 @@ def methods_table(comparison: "Comparison") -> Table:
         return lambda fit, key: show(score) if (score := comparison.scores[fit.method].get(key)) else ""
 
     for name in comparison.choose().intervals:
-        add(SYMBOLS[name], lambda fit, name: number(fit.intervals[name].median, _digits(fit)), name)
-        add("  90% interval", lambda fit, name: _span(fit.intervals[name], _digits(fit)), name)
+        add(SYMBOLS[name], _median, name)
+        add("  90% interval", _span, name)
     if comparison.model.gaussian:
         add("effective parameters γ", lambda fit: number(fit.effective_parameters, 3))
     add("log evidence", lambda fit: "" if fit.log_evidence is None else f"{fit.log_evidence:.2f}")
@@ -114,7 +123,9 @@ def distances_table(comparison: "Comparison") -> Table:
     }
     rows = tuple((label, *map(show, comparison.distances.values())) for label, show in measures.items())
     reference = comparison.reference.method if comparison.reference else ""
-    return Table(f"Distance from full Bayes ({reference})", ("", *comparison.distances), rows)
+    where = "training" if comparison.test is None else "test"
+    title = f"Distance from full Bayes ({reference}; predictions at the {where} inputs)"
+    return Table(title, ("", *comparison.distances), rows)
 
 
 def shown_differences(comparison: "Comparison") -> list[Difference]:

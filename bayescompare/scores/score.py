@@ -44,7 +44,9 @@ class Score:
         thin = data.lines[scores.support < FEWEST_DRAWS].tolist()
         if thin:
             warning = "; ".join(filter(None, [warning, f"it rests on a handful of draws at {lines(thin)}"]))
-        return cls(data.lines, scores.log_density, data.t - scores.mean, scores.pit, population, warning=warning)
+        return cls(
+            data.lines, scores.log_density, data.t - scores.mean, scores.pit.clip(0, 1), population, warning=warning
+        )
 
     @property
     def elpd(self) -> float:

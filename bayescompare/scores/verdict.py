@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayescompare.methods import METHODS
 from bayescompare.phrases import counted, lines, listing, number
 from bayescompare.posterior.fit import Fit
 from bayescompare.scores.agreement import CAUSES, Agreement, judge, likely_causes
@@ -40,7 +41,8 @@ def reach_verdict(
     for name, distance in distances.items():
         agreement = judge(distance)
         if not agreement.agrees:
-            agreement = replace(agreement, causes=likely_causes(fits[name], reference, bool(outlying)))
+            rows_may_matter = bool(outlying) and not (agreement.ratio and agreement.predictions)
+            agreement = replace(agreement, causes=likely_causes(fits[name], reference, rows_may_matter))
         agreements[name] = agreement
         sentences.append(_on_method(fits[name], distance, agreement, variants, chain_misses.get(name, 0.0)))
     if variants:
@@ -80,7 +82,7 @@ def _on_method(
     elif not fit.converged:
         parts.append("It did not converge, though.")
     explaining = [variant.name for variant in variants if variant.q10 <= fit.ratio.median <= variant.q90]
-    if explaining and not agreement.ratio:
+    if explaining and not agreement.ratio and METHODS[fit.method].point_estimate:
         parts.append(f"The hyperprior could explain the gap in α/β, which closes under {listing(explaining)}.")
     if chain_miss > MONTE_CARLO_ERRORS:
         parts.append(

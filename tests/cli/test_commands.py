@@ -10,6 +10,7 @@ from reference import CASES
 
 import bayescompare as bc
 from bayescompare.cli.main import main
+from bayescompare.comparison.tables import methods_table
 
 QUICK = ["--methods", "evidence,exact", "--no-report"]
 LINE = [str(CASES / "line.csv"), "--target", "t"]
@@ -141,3 +142,9 @@ def test_a_terminal_gets_a_progress_bar(run, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert "Measuring distances" in run("compare", *QUICK).err
+
+
+def test_a_narrow_interval_keeps_the_digits_that_tell_its_ends_apart():
+    comparison = bc.compare(bc.Model(), bc.simulate_linear(rows=200_000, features=1).data, "advi", folds=0)
+    low, high = methods_table(comparison).rows[5][1].split(" to ")
+    assert (float(low), float(high)) == approx(comparison.fits["advi"].beta[::2], rel=1e-3)
