@@ -24,7 +24,7 @@ def plain_model(X, t):
         weight_sd = pm.HalfCauchy("weight_sd", t.std() / np.sqrt(basis.shape[1]))
         noise_sd = pm.HalfCauchy("noise_sd", t.std(ddof=1))
         pm.Deterministic("log_ratio", 2 * pm.math.log(noise_sd / weight_sd))
-        mean = pm.Flat("intercept", initval=t.mean()) + basis @ pm.Normal("w", 0, weight_sd, shape=basis.shape[1])
+        mean = t.mean() + pm.Flat("offset") + basis @ pm.Normal("w", 0, weight_sd, shape=basis.shape[1])
         pm.Normal("t", mean, noise_sd, observed=t)
     return model
 

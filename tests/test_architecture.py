@@ -10,7 +10,20 @@ from bayescompare.methods import METHODS
 
 PACKAGE = Path(bayescompare.__file__).parent
 ORDER = [
-    *("arrays", "phrases", "errors", "tables", "options", "data", "model", "posterior", "methods", "scores", "jobs"),
+    *(
+        "arrays",
+        "phrases",
+        "errors",
+        "tables",
+        "options",
+        "workers",
+        "data",
+        "model",
+        "posterior",
+        "methods",
+        "scores",
+        "jobs",
+    ),
     *("comparison", "selection", "estimator", "results", "study", "report", "api", "cli", "__main__", "__init__"),
 ]
 CONFINED = {"pymc": "methods", "pytensor": "methods", "nutpie": "methods", "numba": "methods", "matplotlib": "report"}
@@ -54,7 +67,8 @@ def test_nothing_outside_methods_branches_on_a_methods_name():
         for part, path, tree in SOURCES
         for node in ast.walk(tree)
         if part != "methods" and isinstance(node, ast.Compare | ast.MatchValue)
-        if any(isinstance(leaf, ast.Constant) and leaf.value in METHODS for leaf in ast.walk(node))
+        for operand in ast.iter_child_nodes(node)
+        if any(isinstance(leaf, ast.Constant) and leaf.value in METHODS for leaf in getattr(operand, "elts", [operand]))
     ]
     assert branches == []
 

@@ -108,3 +108,9 @@ def test_a_tie_goes_to_the_first_candidate():
     assert selection.candidates["poly_3"].criteria["log_evidence_max"] == approx(-9.756655)  # α = ∞ for both
     assert selection.candidates["poly_0"].criteria["log_evidence_max"] == approx(-9.756655)
     assert selection.best["log_evidence_max"] == "poly_0"
+
+
+def test_a_criterion_defined_for_one_candidate_of_several_makes_no_choice():
+    selection = bc.select(polynomials(range(3)), case("wide"), folds=0)
+    assert list(selection.heights("aic")) == ["poly_0"]
+    assert "aic" not in selection.best

@@ -6,22 +6,19 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from bayescompare.cli.drawing import drawing_helper, write_saved_report
 from bayescompare.cli.progress import progress_bar
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.table import read_matching, read_table
-from bayescompare.errors import InputError, describe
+from bayescompare.errors import InputError
 from bayescompare.jobs import SCORED_ROWS, Progress, Provenance, Settings, library_versions
-from bayescompare.methods import choose_methods
+from bayescompare.methods import METHODS, choose_methods
 from bayescompare.model.design import learn_design
 from bayescompare.model.model import Model
 from bayescompare.options import Options
 from bayescompare.phrases import printable
 from bayescompare.results.folder import Result, default_result_folder, fingerprint, require_available, write_result
-
-if TYPE_CHECKING:
-    from bayescompare.study.result import StudyResult
 
 
 def read_model(arguments: Namespace, basis: str) -> Model:
@@ -60,8 +57,17 @@ def run_job(
     identity = fingerprint(models, settings, datasets, library_versions())
     if arguments.out is not None:
         require_available(Path(arguments.out), identity)
-    with progress_bar() as progress:
-        result = replace(job(progress), provenance=Provenance(command=shlex.join(["bayescompare", *arguments.argv])))
+    with drawing_helper(arguments.report and any(METHODS[name].compile for name in settings.methods)) as helper:
+        with progress_bar() as progress:
+            result = job(progress)
+        result = replace(result, provenance=Provenance(command=shlex.join(["bayescompare", *arguments.argv])))
+        folder = _save_and_print(arguments, result, identity)
+        path = write_saved_report(result, folder, helper) if arguments.report else None
+    if path and not arguments.json:
+        print(printable(f"Report: {path}"), flush=True)
+
+
+def _save_and_print(arguments: Namespace, result: Result, identity: str) -> Path:
     if not arguments.json:
         print(result, flush=True)  # before saving, so that a full disk does not cost the numbers
     folder = default_result_folder(result.data, identity) if arguments.out is None else Path(arguments.out)
@@ -70,20 +76,4 @@ def run_job(
         print(json.dumps(summary | {"folder": str(folder)}, indent=1, allow_nan=False), flush=True)
     else:
         print(printable("\n".join(["", f"Saved in {folder}", *summary["file_notes"]])), flush=True)
-    if arguments.report:
-        path = write_saved_report(result, folder)
-        if not arguments.json:
-            print(printable(f"Report: {path}"), flush=True)
-
-
-def write_saved_report(result: "Result | StudyResult", folder: Path) -> Path:
-    try:
-        from bayescompare.report.results import build_document  # imports matplotlib
-        from bayescompare.report.writers import publish
-
-        return publish(build_document(result), folder)[0]
-    except Exception as error:
-        raise OSError(
-            f"The result is saved in {folder}, but its report failed. {describe(error)}. "
-            f"To try again: {shlex.join(['bayescompare', 'report', str(folder)])}"
-        ) from error
+    return folder

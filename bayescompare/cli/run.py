@@ -4,7 +4,7 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
-from bayescompare.cli.job import write_saved_report
+from bayescompare.cli.drawing import write_saved_report
 from bayescompare.cli.progress import progress_bar
 from bayescompare.errors import require_integer
 from bayescompare.phrases import printable

@@ -62,6 +62,8 @@ def run_comparison(
     fits = {method: fitted[method] for method in settings.methods if method in fitted}
     scores, notes = _score_each(fits, splits, test, settings, steps)
 
+    differences = _differences(scores, standard)
+
     steps.start("Measuring distances from full Bayes")
     reference, distances, chain_misses = fitted.get(standard), {}, {}
     verdict = Verdict((f"There is no verdict, because {standard} failed: {failures.get(standard)}",), {}, (), ())
@@ -72,7 +74,9 @@ def run_comparison(
         chain_misses = {
             method: measure.monte_carlo_errors(fit) for method, fit in others.items() if METHODS[method].markov_chains
         }
-        verdict = reach_verdict(reference, fits, distances, chain_misses, _held_out_score(scores, standard))
+        verdict = reach_verdict(
+            reference, fits, distances, chain_misses, _held_out_score(scores, standard), differences
+        )
     rows = sample_rows(len(problem.data), seed, most)
     return Comparison(
         problem=problem,
@@ -82,7 +86,7 @@ def run_comparison(
         failures={method: error for method, error in failures.items() if method in settings.methods},
         reference=reference,
         scores=scores,
-        differences=_differences(scores, standard),
+        differences=differences,
         distances=distances,
         chain_misses=chain_misses,
         verdict=verdict,

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from bayescompare.jobs import SCORE_NAMES, describe_data
 from bayescompare.model.model import Model
 from bayescompare.phrases import counted, listing, number, with_error
@@ -21,7 +23,9 @@ MOST_WEIGHTS_SHOWN = 12
 def describe_model(model: Model) -> str:
     alpha, beta = model.alpha_prior or model.prior, model.beta_prior or model.prior
     priors = f"{alpha} hyperpriors" if alpha == beta else f"hyperpriors {alpha} for α and {beta} for β"
-    intercept = "no intercept" if model.intercept == "none" else f"{model.intercept} intercept"
+    intercept = f"{model.intercept} intercept"
+    if model.intercept == "none":
+        intercept = "no intercept" + " (so a linear fit is zero at the features' means)" * model.standardize
     return f"{'standardised' if model.standardize else 'raw'} features, {intercept}, {priors}, {model.noise} noise"
 
 
@@ -109,7 +113,14 @@ def weights_table(comparison: "Comparison", most: int = MOST_WEIGHTS_SHOWN) -> T
         intercepts = [fit.intercept for fit in comparison.fits.values() if fit.intercept]
         rows.insert(0, ("intercept", *(with_error(intercept.mean, intercept.sd) for intercept in intercepts)))
     title = "Coefficients in the data's units" if linear else "Weights of the basis functions"
-    notes = (f"The first {most} of {len(names):,}. The JSON summary has them all.",) if len(names) > most else ()
+    notes: tuple[str, ...] = (
+        (f"The first {most} of {len(names):,}. The JSON summary has them all.",) if len(names) > most else ()
+    )
+    if any(np.isinf(column.sd).any() for column in estimates):
+        notes += (
+            "An infinite sd is real: with one direction in the basis, the data cannot bound the weights' scale. "
+            "Quantiles are finite, and distances are measured along that direction.",
+        )
     return Table(f"{title} (mean ± sd)", ("", *comparison.fits), tuple(rows), notes)
 
 

@@ -62,7 +62,7 @@ def choose_methods(model: Model, names: str | Sequence[str] | None, options: Opt
     """The checked names, or the default ones for this model."""
     usable = [name for name, method in METHODS.items() if model.gaussian or method.student_t]
     if names is None:
-        return tuple(name for name in usable if METHODS[name].by_default)
+        names = [name for name in usable if METHODS[name].by_default]
     chosen = [str(name).strip().lower() for name in (names.split(",") if isinstance(names, str) else names)]
     if not chosen:
         raise InputError(f"Name at least one method: {listing(usable)}.")
@@ -72,6 +72,8 @@ def choose_methods(model: Model, names: str | Sequence[str] | None, options: Opt
             raise InputError(f"The method {name!r} needs Gaussian noise. With Student-t noise use {listing(usable)}.")
         if check := METHODS[name].check:
             check(options)
+    if model.gaussian and (options.alpha or options.beta) and all(METHODS[name].infers for name in chosen):
+        raise InputError("alpha and beta are used only by the method 'fixed'. Add it to the methods, or drop them.")
     return tuple(dict.fromkeys(chosen))
 
 

@@ -10,7 +10,14 @@ import numpy as np
 from bayescompare.arrays import Array
 from bayescompare.methods.forms import Form, ModelData, choose_form, joint_draws, model_data
 from bayescompare.methods.guide import Guide, find_guide
-from bayescompare.methods.mean_field import Factors, LogDensity, ascend, balanced_noise, weight_factors
+from bayescompare.methods.mean_field import (
+    Factors,
+    LogDensity,
+    ascend,
+    balanced_noise,
+    distance_between,
+    weight_factors,
+)
 from bayescompare.model.problem import Problem
 from bayescompare.options import Options
 from bayescompare.posterior.fit import Fit
@@ -106,6 +113,7 @@ def _start(problem: Problem, guide: Guide) -> Factors:
     return Factors(np.array(mean), np.array(sd))
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _optimise(
     log_density: LogDensity,
     guide: Guide,
@@ -134,7 +142,7 @@ def _optimise(
             averages, lengths = [*averages, average], [*lengths, steps]
             average = Factors(*np.average(averages, axis=0, weights=lengths))
         optimum = nearest_optimum(average)
-        distance = average.distance(optimum)
+        distance = distance_between(guide, average, optimum)
         enough = AIM if sum(lengths) < 8 * ROUND else TOLERANCE
         if (not travelling and distance < enough) or len(path) >= options.advi_steps:
             return average, distance, path, jumped

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescompare.arrays import Array
+from bayescompare.errors import InputError
 from bayescompare.model.decomposition import decompose
 from bayescompare.model.priors import DOF_RATE, DOF_SHAPE
 from bayescompare.model.problem import Problem
@@ -16,7 +17,8 @@ from bayescompare.model.quadrature import Mode, find_mode
 from bayescompare.model.spectrum import Spectrum
 from bayescompare.posterior.mixture import Mixture
 
-DOF_CANDIDATES = np.geomspace(0.5, 60, 25)
+DOF_CANDIDATES = np.geomspace(0.1, 60, 33)
+MOST_REWEIGHTINGS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,19 +38,32 @@ def find_guide(problem: Problem) -> Guide:
     if problem.model.gaussian:
         return Guide(problem.spectrum, find_mode(problem.spectrum, problem.priors))
     basis, target = problem.design.matrix(problem.data.inputs), problem.data.t
-    deviation = np.abs(target - np.median(target))
-    typical = np.median(deviation) or deviation.mean()
     # Outliers of high leverage can hold a fit that starts from least squares, so also start from the median.
-    starts = np.ones(len(target)), 1 / (1 + (deviation / typical) ** 2)
+    starts = np.ones(len(target)), 1 / (1 + ((target - np.median(target)) / _typical_deviation(target)) ** 2)
     return max((_reweight(problem, basis, start) for start in starts), key=lambda result: result[0])[1]
+
+
+def _typical_deviation(target: Array) -> float:
+    deviation = np.abs(target - np.median(target))
+    return float(np.median(deviation[deviation > 0]))
+
+
+def require_scale(problem: Problem, log_beta: float) -> None:
+    """Student-t noise can fit some rows exactly and call the rest outliers, and then β grows without bound."""
+    if math.exp(-log_beta / 2) < 1e-10 * _typical_deviation(problem.data.t):
+        raise InputError(
+            "Student-t noise collapses onto rows that the basis fits exactly, such as many equal targets: there is no "
+            "noise to estimate, and β has no finite value. Use Gaussian noise, or a model for discrete outcomes."
+        )
 
 
 def _reweight(problem: Problem, basis: Array, row_weights: Array) -> tuple[float, Guide]:
     """Variational EM for Student-t noise as a scale mixture of normals, with a rough log posterior of its end."""
     target, previous = problem.data.t, math.inf
-    for iteration in range(60):
+    for iteration in range(MOST_REWEIGHTINGS):
         spectrum = _weighted_spectrum(basis, target, row_weights, problem.spectrum.centred)
         mode = find_mode(spectrum, problem.priors)
+        require_scale(problem, mode.log_beta)
         inverse = 1 / (math.exp(mode.log_ratio) + spectrum.eigenvalues)
         coordinates = (basis - spectrum.column_means) @ spectrum.directions
         residual = target - spectrum.target_mean - coordinates @ spectrum.coordinates(math.exp(mode.log_ratio))

@@ -26,10 +26,6 @@ class Factors(NamedTuple):
     def expected_precisions(self, width: int) -> Array:
         return np.exp(self.mean[width : width + 2] + self.sd[width : width + 2] ** 2 / 2)
 
-    def distance(self, optimum: "Factors") -> float:
-        """The largest difference in a mean or an sd, in the optimum's sds."""
-        return float((np.abs([self.mean - optimum.mean, self.sd - optimum.sd]) / optimum.sd).max())
-
 
 def weight_factors(guide: Guide, alpha: float, beta: float) -> Factors:
     """The best factors for w given E[α] and E[β], when the noise is Gaussian."""
@@ -61,8 +57,17 @@ def precondition(guide: Guide, q: Factors, vector: Array, power: float = 1.0) ->
     result = vector * q.sd ** (2 * power)
     result[:width] = spectrum.directions @ (along * (alpha + beta * guide.information * spectrum.eigenvalues) ** -power)
     if spectrum.rank < width:
-        result[:width] += (vector[:width] - spectrum.directions @ along) * alpha**-power
+        result[:width] += spectrum.outside(vector[:width]) * alpha**-power
     return result
+
+
+def distance_between(guide: Guide, q: Factors, optimum: Factors) -> float:
+    """The largest difference in a mean or an sd, in sds.
+
+    The weights' means are measured against their correlated posterior, which is the ELBO's own curvature in them.
+    """
+    in_means = precondition(guide, optimum, q.mean - optimum.mean, power=-0.5)
+    return float(np.abs([in_means, q.sd / optimum.sd - 1]).max())
 
 
 def ascend(

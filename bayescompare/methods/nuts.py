@@ -9,7 +9,7 @@ import numpy as np
 
 from bayescompare.arrays import Array
 from bayescompare.methods.forms import Form, choose_form, joint_draws, model_data
-from bayescompare.methods.guide import Guide, find_guide
+from bayescompare.methods.guide import Guide, find_guide, require_scale
 from bayescompare.model.problem import Problem
 from bayescompare.options import Options
 from bayescompare.posterior.fit import Fit
@@ -55,9 +55,10 @@ def fit_nuts(problem: Problem, seed: int, options: Options) -> Fit:
             "target_accept": max(options.target_accept, least_accept),
         }
         draws, stats = _sample(compiled, settings, rng)
-        diagnostics = (
-            _diagnose(draws, draws[..., weights] - draws[..., weights + 1], stats) | settings | {"attempts": attempt}
-        )
+        log_alpha, log_beta = draws[..., weights], draws[..., weights + 1]
+        if not form.gaussian:
+            require_scale(problem, log_beta.max())
+        diagnostics = _diagnose(draws, log_alpha - log_beta, stats) | settings | {"attempts": attempt}
         if not (faults := _faults(diagnostics)):
             break
     return Fit(

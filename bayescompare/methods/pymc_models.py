@@ -29,7 +29,8 @@ def plain_model(problem: Problem) -> pm.Model:
         pm.Deterministic("ratio", alpha / beta)
         mean = basis @ pm.Normal("w", 0, alpha**-0.5, dims="weight")
         if problem.spectrum.centred:
-            mean += pm.Flat("intercept", initval=problem.spectrum.target_mean)
+            # An offset, because PyMC cannot transform a model that has an `initval`.
+            mean += pm.Deterministic("intercept", problem.spectrum.target_mean + pm.Flat("intercept_offset"))
         if problem.model.gaussian:
             pm.Normal("t", mean, beta**-0.5, observed=data.t, dims="row")
         else:

@@ -144,6 +144,14 @@ class Spectrum:
         """The posterior mean of Vᵀw, along a new last axis."""
         return self.singular * self.projection / (self.eigenvalues + np.asarray(ratio)[..., None])
 
+    def outside(self, vectors: Array) -> Array:
+        """The part of each vector in the directions that the data never saw."""
+        if self.rank == self.width:
+            return np.zeros_like(vectors)
+        for _ in range(2):  # the second pass removes the first one's rounding, which a huge column would magnify
+            vectors = vectors - vectors @ self.directions @ self.directions.T
+        return vectors
+
     def log_evidence(self, log_ratio: Array, log_beta: Array) -> Array:
         """ln p(t | α, β), element by element."""
         misfit, complexity = (term.reshape(np.shape(log_ratio)) for term in self.terms(log_ratio))

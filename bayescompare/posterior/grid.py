@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from statistics import NormalDist
 
 import numpy as np
 
 from bayescompare.arrays import Array
 from bayescompare.model.quadrature import Nodes
+from bayescompare.posterior.mixture import normal_cdf
 from bayescompare.posterior.precisions import DRAWS, Points, Quantity, Variances, normal_scores
 
 SCORES = np.linspace(-4.5, 4.5, 181)
@@ -22,11 +22,6 @@ def _refine(axis: Array, density: Array, factor: int) -> tuple[Array, Array, Arr
     fine /= fine.sum(axis=-1, keepdims=True)
     step = (axis[1] - axis[0]) / factor
     return axis[0] + step * np.arange(size), fine / step, fine.cumsum(axis=-1) - fine / 2
-
-
-@cache
-def _levels() -> Array:
-    return np.array([NormalDist().cdf(score) for score in SCORES])
 
 
 @cache
@@ -76,7 +71,7 @@ class Grid:
         """Of ln β, as ln λ × SCORES."""
         nodes = self.nodes
         axis, _, cumulative = _refine(nodes.offsets, nodes.mass[0], 16)
-        offsets = np.array([np.interp(_levels(), line, axis) for line in cumulative])
+        offsets = np.array([np.interp(normal_cdf(SCORES), line, axis) for line in cumulative])
         return nodes.centre[0, :, None] + nodes.spread[0, :, None] * offsets
 
     def _invert(self, probabilities: Array, scores: Array) -> Points:

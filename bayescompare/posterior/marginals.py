@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -123,12 +123,7 @@ class Estimates(Marginals):
 
     def take(self, indices: Sequence[int]) -> "Estimates":
         """A few of them, without the cost of summarising the rest."""
-
-        def query(rows: slice) -> Query:
-            vectors, intercept, unseen, _ = zip(*(self.query(slice(i, i + 1)) for i in indices[rows]), strict=True)
-            return Query(np.concatenate(vectors), np.concatenate(intercept), np.concatenate(unseen), noisy=False)
-
-        names = tuple(self.names[i] for i in indices)
+        names, query = tuple(self.names[index] for index in indices), partial(_chosen, self.query, indices)
         return Estimates(self.posterior, self.design, len(indices), query, names, self.means[list(indices)])
 
     def __iter__(self) -> Iterator[str]:
@@ -138,53 +133,67 @@ class Estimates(Marginals):
         return super().to_frame().set_axis(list(self.names))
 
 
-def predict(posterior: Posterior, design: Design, inputs: Inputs) -> Prediction:
-    def query(rows: slice) -> Query:
-        part = inputs.take(rows)
-        basis = design.matrix(part)
-        if not np.abs(basis).max(initial=0) < 1e100:
-            raise InputError("A new row lies so far from the training data that its basis functions overflow.")
-        return Query(basis, np.ones(len(part)), design.unseen_levels(part), noisy=True)
+# Queries are partial applications of the functions below, since a closure could not be pickled.
 
-    return Prediction(posterior, design, len(inputs), query)
+
+def _noiseless(vectors: Array, intercept: Array | float = 0.0) -> Query:
+    zeros = np.zeros(len(vectors))
+    return Query(vectors, zeros + intercept, zeros, noisy=False)
+
+
+def _chosen(query: Callable[[slice], Query], indices: Sequence[int], rows: slice) -> Query:
+    vectors, intercept, *_ = zip(*(query(slice(index, index + 1)) for index in indices[rows]), strict=True)
+    return _noiseless(np.concatenate(vectors), np.concatenate(intercept))
+
+
+def _new_rows(design: Design, inputs: Inputs, rows: slice) -> Query:
+    part = inputs.take(rows)
+    basis = design.matrix(part)
+    if not np.abs(basis).max(initial=0) < 1e100:
+        raise InputError("A new row lies so far from the training data that its basis functions overflow.")
+    return Query(basis, np.ones(len(part)), design.unseen_levels(part), noisy=True)
+
+
+def _unit_vectors(width: int, rows: slice) -> Query:
+    return _noiseless(np.eye(rows.stop - rows.start, width, rows.start))
+
+
+def _given_vectors(vectors: Array, intercept: float, rows: slice) -> Query:
+    return _noiseless(vectors[rows], intercept)
+
+
+def _in_users_units(origin: Array, per_unit: Array, first_slope: int, rows: slice) -> Query:
+    is_intercept = np.arange(rows.start, rows.stop) == 0
+    vectors = np.eye(len(is_intercept), len(origin), rows.start - 1 + first_slope) * per_unit
+    vectors[is_intercept] = origin
+    return _noiseless(vectors, is_intercept.astype(float))
+
+
+def predict(posterior: Posterior, design: Design, inputs: Inputs) -> Prediction:
+    return Prediction(posterior, design, len(inputs), partial(_new_rows, design, inputs))
 
 
 def weights(posterior: Posterior, design: Design) -> Estimates:
-    def query(rows: slice) -> Query:
-        zeros = np.zeros(rows.stop - rows.start)
-        return Query(np.eye(len(zeros), design.width, rows.start), zeros, zeros, noisy=False)
-
+    query = partial(_unit_vectors, design.width)
     return Estimates(posterior, design, design.width, query, design.names, posterior.weight_mean.copy())
 
 
 def seen_weights(posterior: Posterior, design: Design, spectrum: Spectrum) -> Marginals:
     """Vᵀw: the combinations of weights that the data bear on."""
-
-    def query(rows: slice) -> Query:
-        zeros = np.zeros(rows.stop - rows.start)
-        return Query(spectrum.directions.T[rows], zeros, zeros, noisy=False)
-
-    return Marginals(posterior, design, spectrum.rank, query)
+    return Marginals(posterior, design, spectrum.rank, partial(_given_vectors, spectrum.directions.T, 0.0))
 
 
 def free_intercept(posterior: Posterior, design: Design) -> Estimates:
-    query = Query(np.zeros((1, design.width)), np.ones(1), np.zeros(1), noisy=False)
-    return Estimates(posterior, design, 1, lambda _: query, ("intercept",), posterior.mean(query))
+    query = partial(_given_vectors, np.zeros((1, design.width)), 1.0)
+    return Estimates(posterior, design, 1, query, ("intercept",), posterior.mean(query(slice(1))))
 
 
 def coefficients(posterior: Posterior, design: Design) -> Estimates:
     """The intercept and slopes in the user's units. The intercept is the fit where every feature is zero."""
     ones, numeric = design.leading_ones, len(design.numeric_names)
-    names = ("intercept", *design.names[ones:])
     per_unit, origin = np.ones(design.width), np.zeros(design.width)
     per_unit[ones : ones + numeric] = 1 / design.scale
     origin[:ones], origin[ones : ones + numeric] = 1.0, -design.centre / design.scale
-
-    def query(rows: slice) -> Query:
-        is_intercept = np.arange(rows.start, rows.stop) == 0
-        vectors = np.eye(len(is_intercept), design.width, rows.start - 1 + ones) * per_unit
-        vectors[is_intercept] = origin
-        return Query(vectors, is_intercept.astype(float), np.zeros(len(vectors)), noisy=False)
-
-    means = np.append(posterior.mean(query(slice(0, 1))), (posterior.weight_mean * per_unit)[ones:])
-    return Estimates(posterior, design, len(names), query, names, means)
+    means = np.append(posterior.mean(_noiseless(origin[None], 1.0)), (posterior.weight_mean * per_unit)[ones:])
+    query = partial(_in_users_units, origin, per_unit, ones)
+    return Estimates(posterior, design, len(means), query, ("intercept", *design.names[ones:]), means)

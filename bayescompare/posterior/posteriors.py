@@ -146,7 +146,7 @@ def draw_outside(spectrum: Spectrum, prior_variance: Array, rng: np.random.Gener
     if spectrum.rank == spectrum.width:
         return 0.0
     free = rng.standard_normal((*prior_variance.shape, spectrum.width))
-    return np.sqrt(prior_variance)[..., None] * (free - free @ spectrum.directions @ spectrum.directions.T)
+    return np.sqrt(prior_variance)[..., None] * spectrum.outside(free)
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,9 +171,10 @@ class Conditional(InterceptIntegrated):
         coordinates = centred @ directions
         if self.spectrum.rank == self.spectrum.width:
             return coordinates, query.unseen
-        outside = ((centred - coordinates @ directions.T) ** 2).sum(axis=1)
-        rounding = 1e-24 * (centred**2).sum(axis=1)
-        return coordinates, np.where(outside > rounding, outside, 0.0) + query.unseen
+        outside, sizes = centred - coordinates @ directions.T, np.abs(directions)
+        # Each column has its own rounding error: a huge one must not hide what is real in the others.
+        outside[np.abs(outside) < 1e-12 * (np.abs(centred) + np.abs(centred) @ sizes @ sizes.T)] = 0.0
+        return coordinates, (outside**2).sum(axis=1) + query.unseen
 
     def mixture(self, query: Query) -> Mixture:
         (coordinates, outside), (mean, variance) = self.split(query), self._along

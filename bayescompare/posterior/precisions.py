@@ -35,7 +35,9 @@ class Precisions(Protocol):
 
 
 def normal_scores(probabilities: Array) -> Array:
-    return np.array([NormalDist().inv_cdf(probability) for probability in probabilities])
+    from scipy.special import ndtri
+
+    return ndtri(probabilities)
 
 
 @dataclass(frozen=True, eq=False)

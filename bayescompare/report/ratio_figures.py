@@ -71,6 +71,7 @@ def ratio_posterior(comparison: Comparison, ax: Axes | None = None) -> Figure:
     ax.set_ylim(rows[-1] - 0.08 * top, 1.05 * top)
     ticks = [tick for tick in ax.get_yticks() if 0 <= tick <= 1.05 * top and densities]
     ax.set_yticks([*rows, *ticks], [*fits, *(number(tick, 3) for tick in ticks)])
+    ax.tick_params("y", pad=6)  # room for an arrow on the edge
     ax.set_ylabel("density of ln α/β", loc="top")
     legend_above(ax, 6)
     return figure

@@ -66,7 +66,7 @@ def _places(values: list[Any]) -> tuple[list[Any], Array, bool]:
     at = np.array(values, dtype=float)
     if np.isfinite(at).all() and at[0] > 0 and at[-1] >= 10 * at[0]:
         at = np.log(at)
-    if not np.isfinite(at).all() or (len(at) <= MOST_TICKS and np.diff(at).min() < np.ptp(at) / 12):
+    if not np.isfinite(at).all() or (len(at) <= MOST_TICKS and np.diff(at).min() < np.ptp(at) / 8):
         at = np.arange(len(at), dtype=float)
     return values, (at - at[0]) / np.ptp(at), True
 

@@ -39,7 +39,12 @@ def export_tables(document: Document, folder: Place, format: str = "csv") -> lis
 
 
 def publish(
-    document: Document, folder: Place, format: str | None = None, figures: str | None = None, tables: str | None = None
+    document: Document,
+    folder: Place,
+    format: str | None = None,
+    figures: str | None = None,
+    tables: str | None = None,
+    images: dict[str, str] | None = None,
 ) -> list[Path]:
     """Write into a result's folder: report.html, unless something else is asked for.
 
@@ -51,14 +56,15 @@ def publish(
     exports = _markdown(document, folder / "report.md") if format == "markdown" else {}
     exports |= _figures(document, folder / "figures", figures) if figures else {}
     exports |= _tables(document, folder / "tables", tables) if tables else {}
-    page = _html(document, folder / "report.html") if format == "html" or not (format or figures or tables) else {}
+    as_html = format == "html" or not (format or figures or tables)
+    page = _html(document, folder / "report.html", images) if as_html else {}
     if exports:
         _claim(exports, folder / LEDGER_FILE)
     return _write(page | exports)
 
 
-def _html(document: Document, path: Path) -> Files:
-    return {path: _encoded(html_page(document))}
+def _html(document: Document, path: Path, images: dict[str, str] | None = None) -> Files:
+    return {path: _encoded(html_page(document, images))}
 
 
 def _markdown(document: Document, path: Path) -> Files:

@@ -13,11 +13,13 @@ RATIO_PERCENTILES = (10.0, 90.0)
 LARGEST_WEIGHT_SHIFT = 0.25
 SD_RATIOS = (0.8, 1.25)
 LARGEST_KL = 0.01
-FEW_PARAMETERS, FEW_SPARE_ROWS = 5.0, 15.0
+FEW_PARAMETERS, FEW_SPARE_ROWS = 5.0, 25.0
 SAME_MAXIMUM_NATS, RIVAL_MAXIMUM_NATS = 1e-3, 6.0
+PRIOR_CONFLICT_NATS = 6.0
 
 CAUSES = {
     "unconverged": "it did not converge",
+    "hyperprior": "the hyperprior overrules the data",
     "boundary": "its α or β is infinite, on the boundary",
     "several_maxima": "the evidence has several maxima",
     "correlated_weights": "mean field ignores the correlations between the weights",
@@ -58,6 +60,8 @@ def likely_causes(fit: Fit, reference: Fit, has_outliers: bool) -> tuple[str, ..
     method, spectrum, gaussian = METHODS[fit.method], fit.problem.spectrum, fit.model.gaussian
     if not method.infers:
         return ()
+    if gaussian and method.point_estimate and fit.converged and evidence_given_up(reference) > PRIOR_CONFLICT_NATS:
+        return ("hyperprior",)
     heights, determined = find_maxima(spectrum).log_evidence, reference.effective_parameters
     missed_the_highest = method.point_estimate and (fit.log_evidence or 0) < heights[0] - SAME_MAXIMUM_NATS
     correlated = method.mean_field and _conditional_sd_share(reference) < SD_RATIOS[0]
@@ -74,6 +78,13 @@ def likely_causes(fit: Fit, reference: Fit, has_outliers: bool) -> tuple[str, ..
         "influential_rows": gaussian and has_outliers,
     }
     return tuple(cause for cause, holds in present.items() if holds)
+
+
+def evidence_given_up(reference: Fit) -> float:
+    """The highest log evidence less its posterior mean: about one nat, unless the hyperprior fights the data."""
+    spectrum, (prior, noise, weight) = reference.problem.spectrum, reference.posterior.variances
+    average = weight @ spectrum.log_evidence(np.log(noise / prior), -np.log(noise))
+    return float(find_maxima(spectrum).log_evidence[0] - average)
 
 
 def _conditional_sd_share(reference: Fit) -> float:

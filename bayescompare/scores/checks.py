@@ -64,7 +64,8 @@ def prior_sensitivity(problem: Problem) -> tuple[PriorVariant, ...]:
         for factor in (0.1, 10)
     }
     family = "half-cauchy" if given.alpha.family == given.beta.family == "half-normal" else "half-normal"
-    variants[family] = Model(prior=family).priors(spectrum.target_ss, spectrum.basis_ss, spectrum.count)
+    name = f"{family} scaled to the data" if any(spec.parameters for spec in problem.model.prior_specs) else family
+    variants[name] = Model(prior=family).priors(spectrum.target_ss, spectrum.basis_ss, spectrum.count)
     results = []
     for name, priors in variants.items():
         levels = np.array([0.05, 0.5, 0.95, 0.1, 0.9])

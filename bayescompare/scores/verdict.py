@@ -1,17 +1,28 @@
 """The verdict: a few plain sentences, computed from the thresholds in `agreement`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayescompare.methods import METHODS
-from bayescompare.phrases import counted, lines, listing, number
+from bayescompare.phrases import counted, lines, listing, number, with_error
 from bayescompare.posterior.fit import Fit
-from bayescompare.scores.agreement import CAUSES, Agreement, judge, likely_causes
+from bayescompare.scores.agreement import (
+    CAUSES,
+    PRIOR_CONFLICT_NATS,
+    Agreement,
+    evidence_given_up,
+    judge,
+    likely_causes,
+)
 from bayescompare.scores.checks import PriorVariant, outlying_lines, prior_sensitivity
 from bayescompare.scores.distance import MONTE_CARLO_ERRORS, Distance
-from bayescompare.scores.score import Score
+from bayescompare.scores.score import Difference, Score
+
+ADVICE_ON_OUTLIERS = " Check the data, or try --noise student-t."
+MOST_TIED = 0.3
+"""With a larger share of equal targets, Student-t noise may collapse onto them."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,7 @@ def reach_verdict(
     distances: Mapping[str, Distance],
     chain_misses: Mapping[str, float],
     held_out: Score | None,
+    differences: Sequence[Difference],
 ) -> Verdict:
     outlying, gaussian = outlying_lines(reference), reference.model.gaussian
     variants = prior_sensitivity(reference.problem) if gaussian else ()
@@ -44,7 +56,14 @@ def reach_verdict(
             rows_may_matter = bool(outlying) and not (agreement.ratio and agreement.predictions)
             agreement = replace(agreement, causes=likely_causes(fits[name], reference, rows_may_matter))
         agreements[name] = agreement
-        sentences.append(_on_method(fits[name], distance, agreement, variants, chain_misses.get(name, 0.0)))
+        sentence = _on_method(fits[name], distance, agreement, variants, chain_misses.get(name, 0.0))
+        sentences.append(sentence + _on_winner(name, reference.method, differences))
+    if gaussian and (nats := evidence_given_up(reference)) > PRIOR_CONFLICT_NATS:
+        advice = "Check its scale" if reference.model.standardize else "Try standardising, or another hyperprior"
+        sentences.append(
+            f"The hyperprior conflicts with the data: it holds α and β where the log evidence is {number(nats, 2)} "
+            f"nats below its maximum, so full Bayes itself may mislead here. {advice}."
+        )
     if variants:
         moved = listing([f"{number(variant.ratio.median, 3)} ({variant.name})" for variant in variants])
         sentences.append(
@@ -92,6 +111,14 @@ def _on_method(
     return " ".join(parts)
 
 
+def _on_winner(method: str, reference: str, differences: Sequence[Difference]) -> str:
+    for found in reversed(differences):  # LOO and a test set, which owe nothing to a shuffle, come after S-fold
+        if (found.first, found.second) == (method, reference) and found.winner:
+            side, margin = "better" if found.winner == method else "worse", with_error(abs(found.elpd), found.se)
+            return f" It predicts held-out rows {side} than full Bayes, by {margin} nats in all."
+    return ""
+
+
 def _on_model(reference: Fit, outlying: tuple[int, ...], held_out: Score | None) -> str:
     rows = f"{counted(len(outlying), 'outlying row')} ({lines(outlying)})"
     if not outlying:
@@ -100,7 +127,8 @@ def _on_model(reference: Fit, outlying: tuple[int, ...], held_out: Score | None)
         text = f"Heavy tails (ν = {number(reference.nu.median, 2)}) absorb {rows}."
     else:
         text = f"The model itself fits badly: Gaussian noise cannot explain {rows}."
-        text += " Check the data, or try --noise student-t."
+        tied = np.unique(reference.data.t, return_counts=True)[1].max() > MOST_TIED * len(reference.data)
+        text += " Many targets are equal, which continuous noise suits poorly." if tied else ADVICE_ON_OUTLIERS
     if held_out is None:
         return text
     explained = 1 - held_out.rmse**2 / np.var(reference.data.t)

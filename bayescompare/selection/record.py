@@ -91,7 +91,8 @@ class Selection:
     def best(self) -> dict[str, str]:
         """Each criterion's choice. Unreliable scores are not ranked."""
         ranked = {criterion: self.ranked(criterion) for criterion in CRITERIA}
-        return {criterion: _first_highest(found) for criterion, found in ranked.items() if found}
+        fewest = min(len(self.candidates), 2)  # one candidate left of several is no choice
+        return {criterion: _first_highest(found) for criterion, found in ranked.items() if len(found) >= fewest}
 
     @cached_property
     def close(self) -> dict[str, tuple[str, ...]]:

@@ -1,21 +1,17 @@
 """Places to run batches: this process, local worker processes, or a Dask cluster."""
 
-import os
 import pickle
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from bayescompare.errors import InputError
 from bayescompare.study.batch import Finished, Unit, run_batch
 from bayescompare.study.identity import code_version
+from bayescompare.workers import worker_processes
 
-SINGLE_THREADED = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")}
 CONNECT_SECONDS = 10
 
 
@@ -46,41 +42,8 @@ def cores() -> int:
 
 @contextmanager
 def local_pool(workers: int) -> Iterator[Pool]:
-    """loky sends lambdas and closures, and does not import the user's script again."""
-    from multiprocessing import Pipe
-
-    import loky
-
-    lifeline, held_open = Pipe(duplex=False)
-    with lifeline, held_open, ExitStack() as stack:
-
-        def start() -> Any:
-            started = loky.ProcessPoolExecutor(workers, initializer=_serve, initargs=(lifeline,), env=SINGLE_THREADED)
-            stack.callback(started.shutdown, kill_workers=True)
-            return started
-
-        executor = start()
-
-        def submit(units: Sequence[Unit]) -> Future[Finished]:
-            nonlocal executor
-            with suppress(BrokenExecutor):
-                return executor.submit(run_batch, units, code_version())
-            executor = start()
-            return executor.submit(run_batch, units, code_version())
-
-        yield Pool(submit, lambda: 2 * workers, (BrokenExecutor,))
-
-
-def _serve(lifeline: Any) -> None:
-    """Leave Ctrl-C to the parent, and end when it does, however it does: its end of the pipe then closes."""
-
-    def watch() -> None:
-        with suppress(EOFError, OSError):
-            lifeline.recv()
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    with worker_processes(workers) as submit:
+        yield Pool(lambda units: submit(run_batch, units, code_version()), lambda: 2 * workers, (BrokenExecutor,))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What every method promises."""
 
+import pickle
 from functools import cache
 
 import numpy as np
@@ -19,8 +20,12 @@ VARIANTS = [(method, "gaussian", False) for method in METHODS]
 VARIANTS += [("nuts", "gaussian", True), ("nuts", "student-t", False), ("advi", "student-t", False)]
 
 
+def needs(method):
+    return {} if METHODS[method].infers else {"alpha": 0.5, "beta": 1.0}
+
+
 def fit_variant(method, noise, joint, seed=0):
-    return bc.fit(bc.Model(noise=noise), DATA, method, seed=seed, joint=joint, alpha=0.5, beta=1.0)
+    return bc.fit(bc.Model(noise=noise), DATA, method, seed=seed, joint=joint, **needs(method))
 
 
 @pytest.fixture(params=VARIANTS, ids=str)
@@ -84,6 +89,12 @@ def test_draws_agree_with_the_summaries(fit):
     assert tree.log_likelihood.t.values[1, 7] == approx(expected)
 
 
+def test_it_can_be_pickled_after_use(fit):
+    parts = fit.weights, fit.coefficients.take([1]), fit.predict(NEW)
+    _, *copies = pickle.loads(pickle.dumps((fit, *parts)))
+    assert [copy.sd.tolist() for copy in copies] == [part.sd.tolist() for part in parts]
+
+
 def test_groups_by_row_are_built_only_on_request(fit):
     assert set(fit.to_arviz().children) == {"posterior", "sample_stats", "observed_data"}
 
@@ -98,7 +109,7 @@ def test_the_same_seed_gives_the_same_draws(variant):
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 def test_a_model_without_weights_has_no_alpha(variant):
     method, noise, joint = variant
-    fit = bc.fit(bc.Model("poly_0", noise=noise), bc.Dataset(FRAME.x, DATA.t), method, joint=joint, alpha=1, beta=1)
+    fit = bc.fit(bc.Model("poly_0", noise=noise), bc.Dataset(FRAME.x, DATA.t), method, joint=joint, **needs(method))
     assert fit.intercept.q05 < DATA.t.mean() < fit.intercept.q95
     assert "alpha" not in fit.intervals
     with pytest.raises(bc.InputError, match="no weights"):
@@ -112,6 +123,7 @@ def test_a_model_without_weights_has_no_alpha(variant):
         ("nuts", {"drawz": 5}, "Did you mean 'draws'"),
         ("nuts", {"chains": 1}, "chains"),
         ("exact", {"seed": -1}, "seed"),
+        ("exact", {"alpha": 1, "beta": 1}, "only by the method 'fixed'"),
         ("fixed", {"alpha": 1}, "both alpha and beta"),
         ("fixed", {"alpha": 1, "beta": 0}, "beta"),
     ],

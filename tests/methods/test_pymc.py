@@ -1,5 +1,8 @@
 """The PyMC models against NumPy, and NUTS and ADVI against PyMC's own algorithms."""
 
+import signal
+import threading
+
 import arviz as az
 import numpy as np
 import pymc as pm
@@ -7,6 +10,7 @@ import pytest
 from pytest import approx
 from reference import case
 from scipy import stats
+from sklearn.datasets import load_diabetes
 
 import bayescompare as bc
 from bayescompare.methods import compiled
@@ -63,6 +67,18 @@ def test_the_plain_and_variational_models_match_scipy(priors, noise):
         point = {variable.name: values[variable.name] for variable in built.value_vars}
         jacobian = sum("_sd_" in name for name in point) * np.log(2)  # ln sd is half of −ln precision
         assert evaluate(built, point)[0] - jacobian == approx(expected)
+
+
+def test_the_plain_model_works_with_pymcs_own_tools():
+    fit = bc.fit(bc.Model(), DATA)
+    tree = fit.to_arviz(log_likelihood=True, thin=100)
+    posterior = tree.posterior.dataset
+    extra = {"intercept_offset": posterior.intercept - DATA.t.mean()}
+    tree["posterior"] = posterior.assign(**extra, weight_sd=posterior.alpha**-0.5, noise_sd=posterior.beta**-0.5)
+    found = pm.compute_log_likelihood(
+        tree, model=bc.pymc_model(bc.Model(), DATA), extend_inferencedata=False, progressbar=False
+    )
+    assert found.t.values == approx(tree.log_likelihood.t.values)
 
 
 def test_new_shapes_cost_no_new_compile():
@@ -136,3 +152,15 @@ def test_pymcs_own_advi_finds_the_same_optimum():
         assert (-2 * mean[place[name]].item(), 2 * sd[place[name]].item()) == approx(expected, abs=0.1 * expected[1])
     assert ours.log_evidence == approx(-advi.hist[10_000:].mean(), abs=0.05 + 4 * stats.sem(advi.hist[10_000:]))
     assert ours.path["elbo"][-50:].mean() == approx(ours.log_evidence, abs=0.2)
+
+
+def test_advi_converges_on_a_real_table_at_degree_twelve():
+    data = bc.Dataset(*load_diabetes(return_X_y=True, scaled=False))
+    assert bc.fit(bc.Model("poly_12", "penalized"), data, "advi").converged
+
+
+def test_ctrl_c_stops_nuts_instead_of_shortening_its_chains():
+    bc.fit(bc.Model(), DATA, "nuts")
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        bc.fit(bc.Model(), DATA, "nuts", draws=1_000_000)

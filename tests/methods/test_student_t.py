@@ -59,3 +59,12 @@ def test_a_comparison_holds_advi_against_nuts():
 def test_gaussian_methods_are_refused(method):
     with pytest.raises(bc.InputError, match=r"needs Gaussian noise.*nuts and advi"):
         bc.fit(MODEL, bc.outliers(), method)
+
+
+@pytest.mark.parametrize("method", ["nuts", "advi"])
+def test_a_mostly_tied_target_is_refused_and_never_sent_here(method):
+    rng = np.random.default_rng(0)
+    data = bc.Dataset(rng.normal(size=100), rng.uniform(size=100) < 0.05)
+    with pytest.raises(bc.InputError, match="many equal targets"):
+        bc.fit(MODEL, data, method)
+    assert "student-t" not in str(bc.compare(bc.Model(), data, "exact", folds=0).verdict)

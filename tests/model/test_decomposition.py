@@ -101,3 +101,15 @@ def test_many_blocks_of_sorted_rows_with_little_noise(collinear):
     _, residual_ss, _, singular = np.linalg.lstsq(X - X.mean(0), t - t.mean())
     assert spectrum.singular == approx(singular, rel=1e-8)
     assert spectrum.residual_ss == approx(residual_ss[0], rel=1e-5, abs=0)
+
+
+@pytest.mark.parametrize("size", [1e9, 1e13, 1e20])
+def test_a_huge_column_does_not_hide_the_prior_variance_of_the_others(size):
+    rng = np.random.default_rng(0)
+    X, t = rng.normal(size=(9, 15)) * np.append(size, np.ones(14)), rng.normal(size=9)
+    fit = bc.fit(bc.Model(intercept="none", standardize=False), bc.Dataset(X[:8], t[:8]), "fixed", alpha=1, beta=1)
+    with_row, miss = exact_misfit_and_prediction(X, t, 1.0)
+    variance = miss**2 / (with_row - exact_misfit_and_prediction(X[:8], t[:8], 1.0)[0])
+    assert fit.predict(X[8:]).sd ** 2 == approx([variance], rel=1e-6)
+    simulated = fit.draws().weights @ X[8]
+    assert simulated.var() == approx(variance - 1, rel=4 * np.sqrt(2 / simulated.size))

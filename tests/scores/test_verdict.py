@@ -88,3 +88,12 @@ def test_the_ratio_path_matches_ridge_regression():
     assert path.curves["truth"][100] == approx(truth_error(path.ratio[100]))
     best = path.optima["truth"]
     assert truth_error(best) < min(truth_error(best * 1.05), truth_error(best / 1.05))
+
+
+def test_a_hyperprior_in_the_wrong_units_is_blamed_instead_of_the_approximation():
+    data = bc.simulate_linear(rows=200, features=3).data
+    small = bc.Dataset(data.inputs.numeric, 1e-9 * data.t)
+    verdict = bc.compare(bc.Model(prior="gamma:0.001,0.001"), small, "evidence,exact", folds=0).verdict
+    assert verdict.agreements["evidence"].causes == ("hyperprior",)
+    assert "predicts held-out rows better than full Bayes" in verdict.sentences[0]
+    assert "conflicts with the data" in verdict.sentences[1]
