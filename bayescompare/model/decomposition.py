@@ -109,11 +109,14 @@ def _by_row_gram(blocks: Blocks) -> Factors | None:
 def _by_qr(blocks: Blocks) -> Factors:
     """Householder QR, whose errors are relative to each column's own size."""
     from scipy.linalg import qr
+    from scipy.linalg.lapack import dgeqrt
 
     first = 0 if blocks.centred else 1
     triangle = np.empty((0, blocks.width + 2 - first))
     for block in blocks:
-        triangle = qr(np.vstack([triangle, block[:, first:]]), mode="raw", check_finite=False)[1]
+        stacked = np.vstack([triangle, block[:, first:]])
+        # The recursive QR, which is several times as fast as the usual one on tall blocks.
+        triangle = np.triu(dgeqrt(min(32, *stacked.shape), stacked)[0][: stacked.shape[1]])
     sizes = np.linalg.norm(triangle, axis=0)[1 - first : -1]
     sizes[sizes == 0] = 1.0
     means = np.zeros(blocks.width + 1)
@@ -134,11 +137,12 @@ def _graded_svd(tall: Array) -> tuple[Array, Array, Array]:
     from scipy.linalg.lapack import dgejsv
 
     first, singular, second = np.linalg.svd(tall, full_matrices=False)
-    if not len(singular) or singular[-1] > 1e-5 * singular[0]:
+    sizes = np.linalg.norm(tall, axis=1)
+    if not len(singular) or singular[-1] > 1e-5 * singular[0] or sizes.max() < 10 * sizes[sizes > 0].min():
         return first, singular, second.T
     # Sorted rows and pivoted columns keep the grading through QR, and Jacobi's rotations keep it in the triangle's A
     # (Drmač and Veselić 2008). Jacobi on `tall` itself gives good s, but loses the small entries of A.
-    rows = np.argsort(-np.abs(tall).max(axis=1))
+    rows = np.argsort(-sizes)
     rotation, triangle, columns = qr(tall[rows], mode="economic", pivoting=True, check_finite=False)
     singular, second, first, work, _, failed = dgejsv(triangle.T, joba=0, jobr=0, jobp=0)
     if failed:
