@@ -21,7 +21,7 @@ from bayescompare.phrases import number, printable
 
 WIDTH = 6.8
 """Of every figure, in inches, so that text is one size throughout a page."""
-INK, GREY, PALE = "#222222", "#777777", "#d9d9d9"
+INK, GREY = "#222222", "#777777"
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 """Okabe and Ito's colours, which colour-blind readers can tell apart."""
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
