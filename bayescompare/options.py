@@ -13,7 +13,7 @@ def _option(default: Any, text: str) -> Any:
 @dataclass(frozen=True)
 class Options:
     draws: int = _option(1000, "nuts: draws in each chain")
-    tune: int = _option(500, "nuts: tuning steps in each chain")
+    tune: int = _option(300, "nuts: tuning steps in each chain")
     chains: int = _option(4, "nuts: number of chains")
     target_accept: float = _option(0.9, "nuts: target acceptance rate")
     retries: int = _option(2, "nuts: longer, more careful runs to try before giving up")

@@ -68,9 +68,11 @@ def nuts():
         return seconds, fit.to_arviz()
 
     ours(bc.outliers(0)), peers.nuts(*arrays(bc.outliers(0)))
-    mine, theirs = ours(bc.outliers(1)), timed(partial(peers.nuts, *arrays(bc.outliers(1))))
-    yield Row("one NUTS fit, second outlier dataset", "`pm.sample`", mine[0], theirs[0])
-    yield Row("… per 1,000 effective draws", "", rate(*mine), rate(*theirs), 30)
+    later = [bc.outliers(seed) for seed in range(1, 6)]
+    runs = [ours(data) for data in later], [timed(partial(peers.nuts, *arrays(data))) for data in later]
+    seconds = np.median([[(run[0], rate(*run)) for run in side] for side in runs], axis=1)
+    yield Row("one NUTS fit, later outlier datasets", "`pm.sample`", *seconds[:, 0])
+    yield Row("… per 1,000 effective draws", "", *seconds[:, 1], 30)
     for data in (linear(20_000, 20), linear(200, 1_000)):
         compiled = nutpie.compile_pymc_model(peers.plain_model(*arrays(data)))
         theirs = timed(partial(nutpie.sample, compiled, chains=4, seed=0, progress_bar=False))

@@ -43,7 +43,8 @@ def table_decimal_mark(sheet: Sheet) -> str | None:
         if not isinstance(column.values, np.ndarray) and not column.declared
         for chunk in column.values[: min(_ROWS_OF_EVIDENCE, 1 + 50_000 // len(sheet.columns))].chunks
     ]
-    proven = list(_proofs(trim(pa.chunked_array(heads, pa.string())))) if heads else []
+    # As one chunk, since each chunk compiles the patterns anew.
+    proven = list(_proofs(trim(pa.chunked_array([pa.concat_arrays(heads)])))) if heads else []
     return None if len(proven) == 2 else (proven or [sheet.usual_decimal_mark])[0]
 
 

@@ -148,7 +148,8 @@ class Spectrum:
         """The part of each vector in the directions that the data never saw."""
         if self.rank == self.width:
             return np.zeros_like(vectors)
-        for _ in range(2):  # the second pass removes the first one's rounding, which a huge column would magnify
+        # A second pass removes the first one's rounding, which a huge column would magnify.
+        for _ in range(2 if self.column_ss.max() > 1e12 * self.column_ss.min() else 1):
             vectors = vectors - vectors @ self.directions @ self.directions.T
         return vectors
 

@@ -168,13 +168,19 @@ class Conditional(InterceptIntegrated):
     def split(self, query: Query) -> tuple[Array, Array]:
         """Coordinates along V, and the squared length outside it."""
         centred, directions = self.centred(query), self.spectrum.directions
-        coordinates = centred @ directions
+        used = centred.any(axis=0)  # few, when the queries are single weights
+        coordinates = centred @ directions if used.all() else centred[:, used] @ directions[used]
         if self.spectrum.rank == self.spectrum.width:
             return coordinates, query.unseen
-        outside, sizes = centred - coordinates @ directions.T, np.abs(directions)
-        # Each column has its own rounding error: a huge one must not hide what is real in the others.
-        outside[np.abs(outside) < 1e-12 * (np.abs(centred) + np.abs(centred) @ sizes @ sizes.T)] = 0.0
-        return coordinates, (outside**2).sum(axis=1) + query.unseen
+        whole = np.einsum("rm,rm->r", centred, centred)
+        outside = whole - np.einsum("rk,rk->r", coordinates, coordinates)
+        if (cancelled := outside < 1e-3 * whole).any():
+            rows, sizes = centred[cancelled], np.abs(directions)
+            rest = rows - coordinates[cancelled] @ directions.T
+            # Each column has its own rounding error: a huge one must not hide what is real in the others.
+            rest[np.abs(rest) < 1e-12 * (np.abs(rows) + np.abs(rows) @ sizes @ sizes.T)] = 0.0
+            outside[cancelled] = (rest**2).sum(axis=1)
+        return coordinates, outside + query.unseen
 
     def mixture(self, query: Query) -> Mixture:
         (coordinates, outside), (mean, variance) = self.split(query), self._along

@@ -110,11 +110,16 @@ def scores_from_draws(fit: Fit, rows: Indices) -> dict[str, Score]:
 
 def _importance_sample(mixture: Mixture, target: Array) -> Array:
     from arviz_stats.base import array_stats
-    from scipy.special import logsumexp
 
     log_likelihood = mixture.component_log_densities(target)
     log_weights, pareto_k = array_stats.psislw(log_likelihood)
     weights = np.exp(log_weights)
     mean, pit = (np.einsum("rd,rd->r", weights, x) for x in (mixture.location, mixture.component_cdfs(target)))
-    elpd, lppd = logsumexp(log_weights + log_likelihood, axis=1), mixture.log_density(target)[0]
+    elpd, lppd = _log_sum_exp(log_weights + log_likelihood), _log_sum_exp(log_likelihood) - math.log(weights.shape[1])
     return np.array([elpd, mean, pit, pareto_k, lppd, log_likelihood.var(axis=1, ddof=1)])
+
+
+def _log_sum_exp(terms: Array) -> Array:
+    """SciPy's takes longer here than the smoothing itself."""
+    peak = terms.max(axis=1)
+    return peak + np.log(np.exp(terms - peak[:, None]).sum(axis=1))
