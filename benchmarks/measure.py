@@ -7,6 +7,8 @@ import tempfile
 import time
 from typing import NamedTuple
 
+from bayescompare.phrases import number
+
 
 class Row(NamedTuple):
     work: str
@@ -27,7 +29,7 @@ HEADER = "| work | peer | ours | peer's | ratio | target |\n|---|---|--:|--:|--:
 
 
 def duration(seconds):
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+    return f"{number(seconds, 3)} s" if seconds >= 1 else f"{number(1000 * seconds, 3)} ms"
 
 
 def timed(work):
@@ -36,7 +38,7 @@ def timed(work):
     return time.perf_counter() - started, result
 
 
-def best(work, budget=1.0):
+def best(work, budget=3.0):
     """The shortest of at least two runs that fill about `budget` seconds, and the result."""
     runs = [timed(work), timed(work)]
     while sum(seconds for seconds, _ in runs) < budget:
