@@ -104,8 +104,8 @@ def test_joint_sampling_agrees_with_exact(name):
 def test_nuts_reports_arviz_diagnostics():
     fit = bc.fit(bc.Model(), bc.outliers(), "nuts")
     logs = fit.to_arviz().posterior.dataset[["log_alpha", "log_beta", "log_ratio"]]
-    assert fit.diagnostics["r_hat"] == approx(az.rhat(logs).to_array().max())
-    assert fit.diagnostics["ess_bulk"] == approx(az.ess(logs).to_array().min())
+    assert fit.diagnostics["r_hat"] == approx(az.rhat(logs).to_dataarray().max())
+    assert fit.diagnostics["ess_bulk"] == approx(az.ess(logs).to_dataarray().min())
 
 
 def test_nuts_retries_before_giving_up():

@@ -34,7 +34,7 @@ def test_nuts_matches_importance_sampling_of_the_plain_density():
     data = bc.simulate_linear(rows=25, features=1, noise_dof=2).data
     fit = bc.fit(MODEL, data, "nuts")
     posterior = fit.to_arviz().posterior.dataset.isel(weight=0)[["w", "intercept", "log_alpha", "log_beta", "log_nu"]]
-    draws = posterior.to_array().values.reshape(5, -1)
+    draws = posterior.to_dataarray().values.reshape(5, -1)
     proposal = stats.multivariate_t(draws.mean(1), 1.5 * np.cov(draws), df=4, seed=0)
     points = proposal.rvs(200_000)
     w, intercept, log_alpha, log_beta, log_nu = points.T.clip(-60, 60)
@@ -43,7 +43,7 @@ def test_nuts_matches_importance_sampling_of_the_plain_density():
     log_weight += stats.norm.logpdf(w, 0, np.exp(-log_alpha / 2)) + stats.gamma.logpdf(np.exp(log_nu), 2, scale=10)
     log_weight += log_nu + priors.alpha.log_density(log_alpha) + priors.beta.log_density(log_beta)
     expected = np.average(points, axis=0, weights=np.exp(log_weight - proposal.logpdf(points)))
-    assert (np.abs(draws.mean(1) - expected) < 4 * az.mcse(posterior).to_array().values).all()
+    assert (np.abs(draws.mean(1) - expected) < 4 * az.mcse(posterior).to_dataarray().values).all()
 
 
 def test_a_comparison_holds_advi_against_nuts():
