@@ -12,7 +12,7 @@ import numpy as np
 from bayescompare.data.dataset import Dataset
 from bayescompare.errors import require_integer
 from bayescompare.model.problem import Problem, dropped_note
-from bayescompare.options import DEFAULT_OPTIONS, Options
+from bayescompare.options import DEFAULT_OPTIONS, SCORED_ROWS, Options
 from bayescompare.phrases import counted, listing
 from bayescompare.posterior.fit import Fit
 from bayescompare.scores.folds import (
@@ -27,7 +27,6 @@ from bayescompare.scores.folds import (
 from bayescompare.scores.score import Score
 
 FORMAT = 1
-SCORED_ROWS = 10_000
 LIBRARIES = ("bayescompare", "numpy", "scipy", "pymc", "pytensor", "nutpie", "numba", "arviz", "arviz-stats")
 SCORE_NAMES = {
     "kfold": "S-fold",

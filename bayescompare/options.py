@@ -1,9 +1,12 @@
-"""Sampler and optimiser settings. Each method reads the ones that concern it."""
+"""Settings and defaults that the command line needs before it imports NumPy."""
 
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from bayescompare.errors import require_between, require_choice, require_flag, require_integer
+
+SCORED_ROWS = 10_000
+SELECTION_VALIDATION = 0.25
 
 
 def _option(default: Any, text: str) -> Any:
@@ -12,6 +15,8 @@ def _option(default: Any, text: str) -> Any:
 
 @dataclass(frozen=True)
 class Options:
+    """Sampler and optimiser settings. Each method reads the ones that concern it."""
+
     draws: int = _option(1000, "nuts: draws in each chain")
     tune: int = _option(300, "nuts: tuning steps in each chain")
     chains: int = _option(4, "nuts: number of chains")

@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import NoReturn
 
 from bayescompare.errors import InputError
-from bayescompare.options import Options
+from bayescompare.options import SCORED_ROWS, SELECTION_VALIDATION, Options
 
 
 class Parser(argparse.ArgumentParser):
@@ -35,7 +35,7 @@ def build_parser() -> Parser:
     select.add_argument("--basis", action="append", default=[], help="a candidate; repeat it for each")
     select.add_argument("--degrees", metavar="LOW-HIGH", help="polynomial candidates, such as 0-9")
     select.add_argument("--method", help="the method behind the held-out scores (default: full Bayes)")
-    _add_job_options(select, validation=0.25)
+    _add_job_options(select, validation=SELECTION_VALIDATION)
 
     predict = command("predict", "apply a saved result to a new table, and print CSV")
     predict.add_argument("result", metavar="RESULT_DIR")
@@ -87,7 +87,13 @@ def _add_job_options(parser: Parser, validation: float) -> None:
     scores.add_argument(
         "--validation", type=float, default=validation, metavar="SHARE", help="to hold out once (default: %(default)g)"
     )
-    scores.add_argument("--scored-rows", type=int, metavar="N", help="score a sample of this size (default: 10000)")
+    scores.add_argument(
+        "--scored-rows",
+        type=int,
+        default=SCORED_ROWS,
+        metavar="N",
+        help="score a sample of this size (default: %(default)s)",
+    )
     scores.add_argument("--seed", type=int, default=0, help="(default: 0)")
 
     output = parser.add_argument_group("output")

@@ -12,7 +12,7 @@ from bayescompare.cli.progress import progress_bar
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.table import read_matching, read_table
 from bayescompare.errors import InputError
-from bayescompare.jobs import SCORED_ROWS, Progress, Provenance, Settings, library_versions
+from bayescompare.jobs import Progress, Provenance, Settings, library_versions
 from bayescompare.methods import METHODS, choose_methods
 from bayescompare.model.design import learn_design
 from bayescompare.model.model import Model
@@ -29,9 +29,8 @@ def read_model(arguments: Namespace, basis: str) -> Model:
 
 def read_settings(arguments: Namespace, model: Model, methods: str | Sequence[str] | None) -> Settings:
     options = Options(**{item.name: getattr(arguments, item.name) for item in fields(Options)})
-    scored = SCORED_ROWS if arguments.scored_rows is None else arguments.scored_rows
     chosen = choose_methods(model, methods, options)
-    return Settings(chosen, arguments.folds, arguments.validation, arguments.seed, scored, options)
+    return Settings(chosen, arguments.folds, arguments.validation, arguments.seed, arguments.scored_rows, options)
 
 
 def read_data(arguments: Namespace) -> Dataset:

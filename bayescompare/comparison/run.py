@@ -7,11 +7,11 @@ from typing import Any
 from bayescompare.comparison.record import Comparison
 from bayescompare.data.dataset import Dataset, as_inputs
 from bayescompare.errors import InputError, describe
-from bayescompare.jobs import SCORE_NAMES, SCORED_ROWS, Progress, Scores, Settings, Steps, make_splits, score_splits
+from bayescompare.jobs import SCORE_NAMES, Progress, Scores, Settings, Steps, make_splits, score_splits
 from bayescompare.methods import METHODS, choose_methods, reference_method, run
 from bayescompare.model.model import Model
 from bayescompare.model.problem import Problem, prepare
-from bayescompare.options import read_options
+from bayescompare.options import SCORED_ROWS, read_options
 from bayescompare.posterior.fit import Fit
 from bayescompare.scores.distance import Reference
 from bayescompare.scores.folds import Fold, sample_rows

@@ -7,10 +7,10 @@ import numpy as np
 
 from bayescompare.arrays import Array
 from bayescompare.data.dataset import Dataset
+from bayescompare.data.limits import MAX_CELLS
 from bayescompare.errors import InputError, require_between, require_integer
 
 type Seed = int | np.random.SeedSequence
-MOST_CELLS = 500_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +37,8 @@ def _streams(seed: Seed, rows: int, test_rows: int, features: int = 1) -> list[n
         require_integer("seed", seed, 0)
         seed = np.random.SeedSequence(seed)
     require_integer("features", features, 1, 100_000)
-    require_integer("rows", rows, 1, MOST_CELLS // features)
-    require_integer("test_rows", test_rows, 1, MOST_CELLS // features)
+    require_integer("rows", rows, 1, MAX_CELLS // features)
+    require_integer("test_rows", test_rows, 1, MAX_CELLS // features)
     test_seed = np.random.SeedSequence(seed.entropy, spawn_key=(*seed.spawn_key, 1))
     return [np.random.default_rng(seed), np.random.default_rng(test_seed)]
 
@@ -58,7 +58,7 @@ def simulate_outliers(
     and the size scales their height above the clean line. Test rows are clean, and the truth is the line 3x + 2.
     """
     rng, test_rng = _streams(seed, rows, test_rows)
-    require_integer("outliers", outliers, 0, MOST_CELLS)
+    require_integer("outliers", outliers, 0, MAX_CELLS)
     require_between("outlier_size", outlier_size)
     require_between("outlier_position", outlier_position)
     grid, offsets = np.linspace(0, 100, rows), np.linspace(0, 4, outliers)

@@ -158,8 +158,7 @@ def loo_pit(comparison: Comparison, ax: Axes | None = None) -> Figure:
     import xarray as xr
 
     method, key = calibrated(comparison)
-    # ArviZ would take values for ranks, and rescale them all, if rounding left one above 1.
-    pit, colour = np.clip(comparison.scores[method][key].pit, 0, 1), method_look(method).color
+    pit, colour = comparison.scores[method][key].pit, method_look(method).color
     figure, ax = panel(ax, 2.5)
     data = xr.Dataset({"t": ("row", pit)})
     dots = {"color": GREY, "rasterized": len(pit) > MOST_ROWS}

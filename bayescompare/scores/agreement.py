@@ -56,11 +56,11 @@ def judge(distance: Distance) -> Agreement:
     )
 
 
-def likely_causes(fit: Fit, reference: Fit, has_outliers: bool) -> tuple[str, ...]:
+def likely_causes(fit: Fit, reference: Fit, has_outliers: bool, prior_conflicts: bool) -> tuple[str, ...]:
     method, spectrum, gaussian = METHODS[fit.method], fit.problem.spectrum, fit.model.gaussian
     if not method.infers:
         return ()
-    if gaussian and method.point_estimate and fit.converged and evidence_given_up(reference) > PRIOR_CONFLICT_NATS:
+    if prior_conflicts and method.point_estimate and fit.converged:
         return ("hyperprior",)
     heights, determined = find_maxima(spectrum).log_evidence, reference.effective_parameters
     missed_the_highest = method.point_estimate and (fit.log_evidence or 0) < heights[0] - SAME_MAXIMUM_NATS

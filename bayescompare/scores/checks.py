@@ -27,12 +27,11 @@ def outlying_lines(fit: Fit) -> tuple[int, ...]:
     spare = spectrum.count - spectrum.rank - 1
     if fit.model.gaussian:
         size, share = _left_out_residuals(fit)
-        critical = stdtrit(spare, tail) ** 2 if spare > 0 else np.inf
-        alone = share > 1 / (1 + max(spare, 0) / critical)
+        alone = share > 1 / (1 + spare / stdtrit(spare, tail) ** 2) if spare > 0 else np.False_
     else:
         size, alone = np.abs(fit.data.t - fit.predict(fit.data).mean), np.False_
     robust = size > -stdtrit(MAD_EFFICIENCY * spectrum.count, tail) * MAD_TO_SD * np.median(size)
-    return tuple(fit.data.lines[robust | (alone & (spare > 0))].tolist())
+    return tuple(fit.data.lines[robust | alone].tolist())
 
 
 def _left_out_residuals(fit: Fit) -> Array:

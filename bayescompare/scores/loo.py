@@ -100,7 +100,7 @@ def scores_from_draws(fit: Fit, rows: Indices) -> dict[str, Score]:
 
     def score(pointwise: Array, bad: np.ndarray, fault: str) -> Score:
         warning = f"{fault} at {lines(data.lines[bad].tolist())}" if bad.any() else unconverged_warning(fit)
-        return Score(data.lines, pointwise, data.t - mean, pit.clip(0, 1), len(fit.data), warning=warning)
+        return Score(data.lines, pointwise, data.t - mean, pit, len(fit.data), warning=warning)
 
     return {
         "psis": replace(score(elpd, pareto_k > largest_k, f"Pareto k is above {largest_k:.2g}"), pareto_k=pareto_k),

@@ -39,14 +39,16 @@ class Score:
     warning: str | None = None
     """Why the score is unreliable, if it is."""
 
+    def __post_init__(self) -> None:
+        # Rounding can leave one above 1. ArviZ would then take them for ranks, and rescale them all.
+        object.__setattr__(self, "pit", self.pit.clip(0, 1))
+
     @classmethod
     def of(cls, data: Dataset, scores: RowScores, population: int, warning: str | None = None) -> "Score":
         thin = data.lines[scores.support < FEWEST_DRAWS].tolist()
         if thin:
             warning = "; ".join(filter(None, [warning, f"it rests on a handful of draws at {lines(thin)}"]))
-        return cls(
-            data.lines, scores.log_density, data.t - scores.mean, scores.pit.clip(0, 1), population, warning=warning
-        )
+        return cls(data.lines, scores.log_density, data.t - scores.mean, scores.pit, population, warning=warning)
 
     @property
     def elpd(self) -> float:

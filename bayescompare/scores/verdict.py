@@ -46,6 +46,8 @@ def reach_verdict(
 ) -> Verdict:
     outlying, gaussian = outlying_lines(reference), reference.model.gaussian
     variants = prior_sensitivity(reference.problem) if gaussian else ()
+    nats = evidence_given_up(reference) if gaussian else 0.0
+    prior_conflicts = nats > PRIOR_CONFLICT_NATS
     sentences, agreements = [], {}
     if not gaussian:
         doubt = "" if reference.converged else " It did not converge, so treat all that follows with care."
@@ -54,11 +56,13 @@ def reach_verdict(
         agreement = judge(distance)
         if not agreement.agrees:
             rows_may_matter = bool(outlying) and not (agreement.ratio and agreement.predictions)
-            agreement = replace(agreement, causes=likely_causes(fits[name], reference, rows_may_matter))
+            agreement = replace(
+                agreement, causes=likely_causes(fits[name], reference, rows_may_matter, prior_conflicts)
+            )
         agreements[name] = agreement
         sentence = _on_method(fits[name], distance, agreement, variants, chain_misses.get(name, 0.0))
         sentences.append(sentence + _on_winner(name, reference.method, differences))
-    if gaussian and (nats := evidence_given_up(reference)) > PRIOR_CONFLICT_NATS:
+    if prior_conflicts:
         advice = "Check its scale" if reference.model.standardize else "Try standardising, or another hyperprior"
         sentences.append(
             f"The hyperprior conflicts with the data: it holds α and β where the log evidence is {number(nats, 2)} "

@@ -8,7 +8,6 @@ from bayescompare.data.dataset import Dataset
 from bayescompare.errors import InputError, describe
 from bayescompare.jobs import (
     SCORE_NAMES,
-    SCORED_ROWS,
     Progress,
     Settings,
     Steps,
@@ -19,7 +18,7 @@ from bayescompare.methods import METHODS, choose_methods, reference_method, run
 from bayescompare.model.design import learn_design
 from bayescompare.model.model import Model
 from bayescompare.model.problem import prepare, require_dataset
-from bayescompare.options import read_options
+from bayescompare.options import SCORED_ROWS, SELECTION_VALIDATION, read_options
 from bayescompare.scores.criteria import evidences, information_criteria
 from bayescompare.scores.folds import sample_rows
 from bayescompare.scores.loo import loo
@@ -32,7 +31,7 @@ def select(
     method: str | None = None,
     *,
     folds: int = 10,
-    validation: float = 0.25,
+    validation: float = SELECTION_VALIDATION,
     test: Dataset | None = None,
     seed: int = 0,
     scored_rows: int = SCORED_ROWS,

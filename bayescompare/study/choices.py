@@ -29,7 +29,7 @@ def run_criteria(cell: Cell, simulation: Simulation, seed: int, asked: tuple[str
 
     def outcome(criterion: str) -> Row | Exception:
         if (chosen := selection.best.get(criterion)) is None:
-            return InputError("This criterion is undefined or unreliable for every candidate.")
+            return InputError("This criterion is undefined or unreliable for every candidate, or for all but one.")
         fit = selection.candidates[chosen].fit
         return {
             "basis": chosen,

@@ -15,7 +15,7 @@ from bayescompare.jobs import Settings
 from bayescompare.methods import METHODS, choose_methods, reference_method
 from bayescompare.model.design import learn_design
 from bayescompare.model.model import Model
-from bayescompare.options import Options, read_options
+from bayescompare.options import SELECTION_VALIDATION, Options, read_options
 from bayescompare.selection.run import name_candidates
 from bayescompare.study.cell import Cell, Layout
 from bayescompare.study.choices import CHOICES, criteria
@@ -29,7 +29,6 @@ type Written = str | os.PathLike[str] | Mapping[str, Any]
 """A study file's path, or its content as a dictionary."""
 
 MOST_CELLS = 100_000
-SELECTION_VALIDATION = 0.25
 
 
 @dataclass(frozen=True, eq=False)
