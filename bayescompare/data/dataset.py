@@ -1,6 +1,7 @@
 """A regression dataset: features, a target, and where each row came from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from bayescompare.arrays import Array, Indices
 from bayescompare.data.inputs import Inputs
 from bayescompare.data.matrices import finite_matrix, require_same_rows, require_width
 from bayescompare.data.names import default_names, given_names
+from bayescompare.data.weights import precisions, require_not_both, weight_vector
+from bayescompare.errors import InputError
 
 
 class Dataset:
@@ -30,7 +33,32 @@ class Dataset:
     source: str | None
     """The file's name as the user gave it."""
 
-    def __init__(self, X: Any, t: Any, *, names: Sequence[str] | None = None, target_name: str | None = None) -> None:
+    def __init__(
+        self,
+        X: Any,
+        t: Any,
+        *,
+        names: Sequence[str] | None = None,
+        target_name: str | None = None,
+        weights: Any = None,
+        se: Any = None,
+    ) -> None:
+        self._read(X, t, names, target_name)
+        if weights is not None or se is not None:
+            self._weigh(weights, se)
+
+    def _weigh(self, weights: Any, se: Any) -> None:
+        require_not_both(weights, se)
+        known_noise = se is not None
+        label, given = ("se", se) if known_noise else ("weights", weights)
+        values = weight_vector(given, label, len(self) + len(self.dropped_rows))[self.lines - 1]
+
+        def error_at(row: int, problem: str) -> InputError:
+            return InputError(f"Row {self.lines[row]} of {label}: {values[row]:g} {problem}")
+
+        self.inputs = replace(self.inputs, weights=precisions(values, known_noise, error_at), known_noise=known_noise)
+
+    def _read(self, X: Any, t: Any, names: Sequence[str] | None, target_name: str | None) -> None:
         self.source = None
         matrix, column = finite_matrix(X, "X"), finite_matrix(t, "t")
         if matrix is None or column is None or column.shape[1] != 1:
@@ -87,8 +115,8 @@ def as_inputs(X: Any, trained_on: Inputs, needed: Sequence[str]) -> Inputs:
         X = Inputs(matrix, names)
     if isinstance(X, Inputs):
         if X.numeric_names == trained_on.numeric_names and X.text.keys() == trained_on.text.keys():
-            return X.only(needed)
+            return X.only(needed).weighted_like(trained_on)
         X = {**dict(zip(X.numeric_names, X.numeric.T, strict=True)), **X.text}
     from bayescompare.data.frames import inputs_from_objects  # imports Arrow
 
-    return inputs_from_objects(X, trained_on, needed)
+    return inputs_from_objects(X, trained_on, needed).weighted_like(trained_on)

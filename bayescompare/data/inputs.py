@@ -1,12 +1,13 @@
 """The feature columns of some rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayescompare.arrays import Array, Indices
+from bayescompare.data.weights import unstated_weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +17,12 @@ class Inputs:
     numeric: Array
     numeric_names: tuple[str, ...]
     text: dict[str, NDArray[np.str_]] = field(default_factory=dict)
+    weights: Array | None = None
+    """Each row's precision ω, so that its noise variance is 1/(βω). A new row without noise has ω = ∞."""
+    known_noise: bool = False
+    """Whether ω is 1/se² for known standard errors, so that β is 1."""
+    weights_column: str | None = None
+    """The table's column that held the weights or the standard errors."""
 
     def __len__(self) -> int:
         return len(self.numeric)
@@ -25,7 +32,9 @@ class Inputs:
         return (*self.numeric_names, *self.text)
 
     def take(self, rows: slice | Indices) -> "Inputs":
-        return Inputs(self.numeric[rows], self.numeric_names, {name: cells[rows] for name, cells in self.text.items()})
+        text = {name: cells[rows] for name, cells in self.text.items()}
+        weights = None if self.weights is None else self.weights[rows]
+        return Inputs(self.numeric[rows], self.numeric_names, text, weights, self.known_noise, self.weights_column)
 
     def in_order(self, needed: Sequence[str]) -> tuple[str, ...]:
         """The `needed` names in the order of `names`."""
@@ -40,4 +49,16 @@ class Inputs:
             self.numeric if len(kept) == len(self.numeric_names) else self.numeric.take(kept, axis=1),
             tuple(self.numeric_names[position] for position in kept),
             {name: cells for name, cells in self.text.items() if name in wanted},
+            self.weights,
+            self.known_noise,
+            self.weights_column,
+        )
+
+    def weighted_like(self, trained_on: "Inputs") -> "Inputs":
+        """New rows with their own weights if they have any, and else with those of rows that state none."""
+        if self.weights is not None or trained_on.weights is None:
+            return self
+        weights = np.full(len(self), unstated_weight(trained_on.known_noise))
+        return replace(
+            self, weights=weights, known_noise=trained_on.known_noise, weights_column=trained_on.weights_column
         )

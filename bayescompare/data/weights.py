@@ -1,0 +1,39 @@
+"""Row weights ω, given as precisions or as known standard errors."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bayescompare.arrays import Array
+from bayescompare.data.matrices import as_array
+from bayescompare.errors import InputError
+
+
+def require_not_both(weights: object, se: object) -> None:
+    if weights is not None and se is not None:
+        raise InputError("Give weights or se, not both: standard errors are weights of 1/se².")
+
+
+def weight_vector(values: Any, label: str, rows: int) -> Array:
+    """The caller's array as one number for each row."""
+    array = as_array(values, label)
+    if array.dtype != np.float64 or array.shape not in ((rows,), (rows, 1)):
+        raise InputError(f"{label} must hold one number for each of the {rows:,} rows.")
+    return array.reshape(rows)
+
+
+def precisions(values: Array, known_noise: bool, error_at: Callable[[int, str], InputError]) -> Array:
+    """ω from weights, or from standard errors if the noise is known. `error_at` places a complaint about a row."""
+    with np.errstate(all="ignore"):
+        weights = values**-2.0 if known_noise else values
+    unusable = ~((values > 0) & (weights > 0) & np.isfinite(weights))
+    if unusable.any():
+        kind = "a standard error" if known_noise else "a weight"
+        raise error_at(int(unusable.argmax()), f"cannot be {kind}, which is positive and finite.")
+    return weights
+
+
+def unstated_weight(known_noise: bool) -> float:
+    """The ω of a new row that has none: the usual noise, or no noise where each row brings its own."""
+    return np.inf if known_noise else 1.0
