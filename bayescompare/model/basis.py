@@ -35,11 +35,19 @@ def _bumps(x: Array, count: int, extent: Extent) -> Array:
 
 
 def _splines(x: Array, count: int, extent: Extent) -> Array:
-    """Cubic B-splines on evenly spaced, clamped knots; constant beyond the training range."""
+    """Cubic B-splines on evenly spaced, clamped knots. Beyond the training range they go on straight."""
     from scipy.interpolate import BSpline
 
     knots = np.pad(np.linspace(0, 1, count - 2), 3, mode="edge")
-    return BSpline.design_matrix(np.clip(_position(x, extent), 0, 1).ravel(), knots, 3).toarray()
+    position = _position(x, extent).ravel()
+    inside = np.clip(position, 0, 1)
+    splines = BSpline.design_matrix(inside, knots, 3).toarray()
+    # At a clamped end only the outer two splines have a slope, of ±3 over the knots' spacing.
+    rise = 3 * (count - 3) * (position - inside)
+    below, above = position < 0, position > 1
+    splines[below, :2] += rise[below, None] * [-1, 1]
+    splines[above, -2:] += rise[above, None] * [-1, 1]
+    return splines
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,14 @@ def test_splines_sum_to_one_and_hold_every_cubic():
     assert splines @ np.linalg.lstsq(splines, A**3 - A)[0] == approx(A**3 - A)
 
 
+def test_a_splines_prediction_goes_on_straight_and_its_interval_widens():
+    x = np.linspace(0, 10, 30)
+    t = 2 * x + np.random.default_rng(0).normal(0, 0.25, 30)
+    prediction = bc.fit(bc.Model(basis="spline_6"), bc.Dataset(x[:, None], t)).predict([[10.0], [30.0]])
+    assert abs(prediction.mean[1] - 60) < 3 * prediction.sd[1]
+    assert prediction.sd[1] > 5 * prediction.sd[0]
+
+
 def test_bumps_span_the_training_range():
     centres = np.linspace(A.min(), A.max(), 4)
     assert matrix(basis="gaussian_4")[:, :4] == approx(
