@@ -7,7 +7,6 @@ fix the number of parameters and take several seconds to compile in every proces
 import hashlib
 from collections.abc import Callable
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -18,11 +17,13 @@ from numba import types
 from numba.extending import overload
 
 from bayescompare.arrays import Array
+from bayescompare.methods.compile_cache import cached_callback, cached_function, import_pytensor, source_digest
 from bayescompare.methods.forms import SCALARS, Form, ModelData
 
 DOUBLES, VECTOR, MATRIX = types.CPointer(types.double), types.double[::1], types.double[:, ::1]
 HEADER, FIRST_ARRAY = 4, 4 + len(SCALARS)
 SOURCES = ("compiled.py", "forms.py", "pymc_models.py", "../model/priors.py")
+"""Every file that the compiled code is built from. An edit to any of them compiles it afresh."""
 NOT_FINITE = 4
 """Tells nutpie to treat the step as divergent and go on."""
 
@@ -71,9 +72,8 @@ def _at_each(points: Any, values: Any, gradients: Any, scalars: Any, s: Any, z: 
 
 
 @cache
-def _fingerprint() -> bytes:
-    libraries = " ".join(version(name) for name in ("pymc", "pytensor", "numpy", "scipy"))
-    return libraries.encode() + b"".join((Path(__file__).parent / name).read_bytes() for name in SOURCES)
+def _fingerprint() -> str:
+    return source_digest(Path(__file__).parent / name for name in SOURCES)
 
 
 @cache
@@ -85,6 +85,7 @@ def _lazy_kernel(form: Form) -> Callable[..., Any]:
 
     @overload(kernel, strict=False)
     def build(*arguments: Any) -> Callable[..., Any]:
+        import_pytensor()
         from bayescompare.methods.pymc_models import compile_form
 
         compiled = compile_form(form).vm.jit_fn
@@ -96,7 +97,7 @@ def _lazy_kernel(form: Form) -> Callable[..., Any]:
 def _specialise(template: Any, form: Form) -> Any:
     """A copy that calls this form's kernel, under a name that gives it its own entry in Numba's cache."""
     function = FunctionType(template.__code__, {**globals(), "_kernel": _lazy_kernel(form)})
-    function.__qualname__ += hashlib.sha256(_fingerprint() + repr(form).encode()).hexdigest()[:20]
+    function.__qualname__ += hashlib.sha256(f"{_fingerprint()} {form!r}".encode()).hexdigest()[:20]
     return function
 
 
@@ -105,15 +106,15 @@ def nutpie_callbacks(form: Form) -> tuple[Any, Any]:
     log_density = types.int64(types.uint64, DOUBLES, DOUBLES, DOUBLES, types.voidptr)
     parameters = types.int64(types.uint64, types.uint64, DOUBLES, DOUBLES, types.voidptr)
     return (
-        numba.cfunc(log_density, cache=True)(_specialise(_log_density_callback, form)),
-        numba.cfunc(parameters, cache=True)(_specialise(_parameters_callback, form)),
+        cached_callback(_specialise(_log_density_callback, form), log_density),
+        cached_callback(_specialise(_parameters_callback, form), parameters),
     )
 
 
 @cache
 def at_each_point(form: Form) -> Any:
     signature = types.void(MATRIX, VECTOR, MATRIX, VECTOR, VECTOR, VECTOR, MATRIX, VECTOR)
-    return numba.njit(signature, cache=True, nogil=True)(_specialise(_at_each, form))
+    return cached_function(_specialise(_at_each, form), signature)
 
 
 def nutpie_model(form: Form, data: ModelData, size: int) -> Any:

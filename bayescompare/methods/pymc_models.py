@@ -88,8 +88,15 @@ def variational_model(form: Form) -> pm.Model:
 
 
 MODELS = {"collapsed": collapsed_model, "joint": joint_model, "variational": variational_model}
+COMPILE_FLAGS = {
+    "floatX": "float64",  # whatever the user has set for other models
+    "warn_float64": "ignore",
+    "numba__fastmath": False,  # reordered arithmetic differs between fresh and cached code, so one seed's draws would
+    "numba__cache": False,  # the whole model is cached, so PyTensor's cache of its parts is only more to go wrong
+}
 
 
+@pytensor.config.change_flags(**COMPILE_FLAGS)
 def compile_form(form: Form) -> Any:
     """From a flat point and the data to the model's log density, its gradient, and w followed by `form.scalars`."""
     model, point = MODELS[form.kind](form), pt.dvector("point")
@@ -105,9 +112,7 @@ def compile_form(form: Form) -> Any:
         *(pt.concatenate([x.ravel() for x in xs]) for xs in (pt.grad(log_density, variables), named)),
     ]
     outputs = graph_replace(outputs, dict(zip(variables, parts, strict=True)) | inputs, strict=False)
-    # Reordered arithmetic differs between fresh and cached code, and the same seed must give the same draws.
-    with pytensor.config.change_flags(numba__fastmath=False):
-        return pytensor.function([point, *inputs.values()], outputs, mode="NUMBA", on_unused_input="ignore")
+    return pytensor.function([point, *inputs.values()], outputs, mode="NUMBA", on_unused_input="ignore")
 
 
 def _declare_data() -> dict[str, Tensor]:

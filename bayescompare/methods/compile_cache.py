@@ -1,0 +1,91 @@
+"""Machine code kept on disk between runs. A cache that is damaged or cannot be written costs time, never the fit."""
+
+import atexit
+import hashlib
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache, NullCache
+from numba.core.ccallback import CFunc
+from numba.core.sigutils import normalize_signature
+
+LIBRARIES = ("pymc", "pytensor", "numpy", "scipy")
+"""Those that shape the compiled code. Numba checks its own version."""
+
+
+def source_digest(sources: Iterable[Path]) -> str:
+    """For a function's name: Numba notices an edit to the function's own file, but not to what it calls."""
+    digest = hashlib.sha256(" ".join(map(version, LIBRARIES)).encode())
+    for path in sources:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def cached_callback(function: Any, signature: Any) -> Any:
+    """As `numba.cfunc(signature, cache=True)`."""
+    callback: Any = CFunc(function, normalize_signature(signature), locals={}, options={})
+    callback._cache = _open_cache(function)
+    callback.compile()
+    return callback
+
+
+def cached_function(function: Any, signature: Any) -> Any:
+    """As `numba.njit(signature, cache=True, nogil=True)`."""
+    dispatcher: Any = numba.njit(nogil=True)(function)
+    dispatcher._cache = _open_cache(function)
+    dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+class _ForgivingCache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()  # saving reads the index too
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):  # a full disk, or a damaged index that could not be replaced
+            super().save_overload(sig, data)
+
+
+def _open_cache(function: Any) -> Any:
+    try:
+        return _ForgivingCache(function)
+    except RuntimeError:  # none of Numba's folders can be written to
+        return NullCache()
+
+
+def import_pytensor() -> None:
+    """PyTensor refuses to load without a folder that it can write to, though nothing of ours is kept there."""
+    if "pytensor" in sys.modules:
+        return
+    try:
+        import_module("pytensor.link.numba.cache")
+    except (OSError, ValueError):
+        for name in [name for name in sys.modules if name.partition(".")[0] == "pytensor"]:
+            del sys.modules[name]
+        _import_pytensor_with_temporary_folder()
+
+
+def _import_pytensor_with_temporary_folder() -> None:
+    folder = Path(tempfile.mkdtemp(prefix="bayescompare-")).as_posix()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    users_flags = os.environ.get("PYTENSOR_FLAGS", "")
+    os.environ["PYTENSOR_FLAGS"] = f'{users_flags},base_compiledir="{folder}",compiledir="{folder}"'
+    try:
+        import_module("pytensor.link.numba.cache")
+    finally:
+        os.environ["PYTENSOR_FLAGS"] = users_flags
