@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import tempfile
 from pathlib import Path
 
 from bayescompare.errors import InputError, require_choice
@@ -11,6 +10,7 @@ from bayescompare.report.as_markdown import markdown_page
 from bayescompare.report.document import Document
 from bayescompare.report.images import render, small_png
 from bayescompare.report.table_formats import csv_table, latex_table
+from bayescompare.results.staging import write_files
 
 type Files = dict[Path, bytes]
 type Place = str | os.PathLike[str]
@@ -22,20 +22,20 @@ LEDGER_FILE = ".bayescompare-exports"
 
 
 def write_html(document: Document, path: Place) -> list[Path]:
-    return _write(_html(document, Path(path)))
+    return write_files(_html(document, Path(path)))
 
 
 def write_markdown(document: Document, path: Place) -> list[Path]:
     """The images of NAME.md go in NAME-images beside it."""
-    return _write(_markdown(document, Path(path)))
+    return write_files(_markdown(document, Path(path)))
 
 
 def export_figures(document: Document, folder: Place, format: str = "pdf") -> list[Path]:
-    return _write(_figures(document, Path(folder), format))
+    return write_files(_figures(document, Path(folder), format))
 
 
 def export_tables(document: Document, folder: Place, format: str = "csv") -> list[Path]:
-    return _write(_tables(document, Path(folder), format))
+    return write_files(_tables(document, Path(folder), format))
 
 
 def publish(
@@ -60,7 +60,7 @@ def publish(
     page = _html(document, folder / "report.html", images) if as_html else {}
     if exports:
         _claim(exports, folder / LEDGER_FILE)
-    return _write(page | exports)
+    return write_files(page | exports)
 
 
 def _html(document: Document, path: Path, images: dict[str, str] | None = None) -> Files:
@@ -97,13 +97,4 @@ def _claim(files: Files, ledger: Path) -> None:
             raise InputError(f"Cannot write in {path.parent}, which is not a folder. Move it away first.")
         if os.path.lexists(path) and not (path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() in known):
             raise InputError(f"{path} was not written by bayescompare, or has been edited since. Move it away first.")
-    _write({ledger: "\n".join(sorted(known)).encode()})
-
-
-def _write(files: Files) -> list[Path]:
-    for path, content in files.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as staging:
-            (whole := Path(staging, path.name)).write_bytes(content)
-            whole.replace(path)
-    return list(files)
+    write_files({ledger: "\n".join(sorted(known)).encode()})

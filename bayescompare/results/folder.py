@@ -4,8 +4,10 @@ import hashlib
 import json
 import os
 import re
-import tempfile
+import shutil
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -20,6 +22,7 @@ from bayescompare.methods import METHODS
 from bayescompare.model.model import Model
 from bayescompare.results.netcdf import write_netcdf
 from bayescompare.results.records import DATA_FILE, RECORDS_FILE, TEST_FILE, read_records, write_records
+from bayescompare.results.staging import PREFIX, staged, write_files
 from bayescompare.selection import Selection
 
 type Result = Comparison | Selection
@@ -30,6 +33,8 @@ SUMMARY_FILE = "summary.json"
 OWNER_FILE = ".bayescompare"
 """Written first. It says which result the files belong to, even if they are not all there."""
 OWN_NAMES = {SUMMARY_FILE, RECORDS_FILE, DATA_FILE, TEST_FILE, "report.html", *(f"{name}.nc" for name in METHODS)}
+LONGEST_SAVE = 3600
+"""In seconds."""
 
 
 def fingerprint(
@@ -55,9 +60,12 @@ def fingerprint_of(result: Result) -> str:
 
 def default_folder(name: str) -> Path:
     """Under a root that git ignores."""
-    DEFAULT_ROOT.mkdir(exist_ok=True)
     if not (DEFAULT_ROOT / ".gitignore").exists():
-        (DEFAULT_ROOT / ".gitignore").write_text("*\n")
+        write_files({DEFAULT_ROOT / ".gitignore": b"*\n"})
+    try:
+        os.fsencode(name)
+    except UnicodeEncodeError:  # the locale has no way to name such a file
+        name = name.encode("ascii", "backslashreplace").decode()
     return DEFAULT_ROOT / re.sub(r"[^\w-]+", "-", name)
 
 
@@ -73,10 +81,12 @@ def require_available(folder: Path, identity: str) -> None:
     if (folder / OWNER_FILE).exists():
         if (folder / OWNER_FILE).read_bytes() != identity.encode():
             raise InputError(f"{folder} holds a different result. Choose another folder, or remove that one first.")
-    elif existing == folder and (
-        taken := [path.name for path in folder.iterdir() if path.name in OWN_NAMES or path.match("candidate*.nc")]
-    ):
+    elif existing == folder and (taken := [path.name for path in folder.iterdir() if _is_own(path)]):
         raise InputError(f"{folder} already has a {min(taken)} that is not this result's. Choose another folder.")
+
+
+def _is_own(path: Path) -> bool:
+    return path.name in OWN_NAMES or path.match("candidate*.nc")
 
 
 def save(result: Result, folder: str | os.PathLike[str] | None = None) -> Path:
@@ -92,29 +102,42 @@ def save(result: Result, folder: str | os.PathLike[str] | None = None) -> Path:
 def write_result(result: Result, folder: Path, identity: str) -> dict[str, Any]:
     """Returns the summary as saved."""
     require_available(folder, identity)
-    folder.mkdir(parents=True, exist_ok=True)
+    _clear_unlocked_leftovers(folder)
     if isinstance(result, Comparison):
         fits = result.fits
     else:
         fits = {f"candidate{index}": found.fit for index, found in enumerate(result.candidates.values())}
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
-        staging, summary = Path(name), result.to_dict()
+    summary = result.to_dict()
+    with staged(folder, last=SUMMARY_FILE) as staging:
         write_records(result, staging)
         summary["file_notes"] = [note for key, fit in fits.items() for note in write_netcdf(fit, staging / f"{key}.nc")]
         (staging / SUMMARY_FILE).write_text(json.dumps(summary, indent=1, allow_nan=False) + "\n")
         claim(folder, identity)
-        for path in sorted(staging.iterdir(), key=lambda path: path.name == SUMMARY_FILE):
-            path.replace(folder / path.name)
     return summary
+
+
+def _clear_unlocked_leftovers(folder: Path) -> None:
+    """Version 0.1.0 staged without a lock, so its abandoned folders are known by their content and their age."""
+    for staging in folder.glob(PREFIX + "????????"):
+        with suppress(OSError):
+            files = list(staging.iterdir())
+            if files and all(_is_own(path) and time.time() - path.stat().st_mtime > LONGEST_SAVE for path in files):
+                shutil.rmtree(staging)
 
 
 def claim(folder: Path, identity: str) -> None:
     """Only one of two runs that race for a folder can create the file."""
     try:
-        with (folder / OWNER_FILE).open("x") as owner:
-            owner.write(identity)
+        owner = (folder / OWNER_FILE).open("x")
     except FileExistsError:
         require_available(folder, identity)
+        return
+    try:
+        with owner:
+            owner.write(identity)
+    except OSError:
+        (folder / OWNER_FILE).unlink()  # left empty by a full disk, it would pass for another result's
+        raise
 
 
 def load(folder: str | os.PathLike[str]) -> Result:

@@ -1,5 +1,6 @@
 """A fit as a netCDF file that plain ArviZ opens."""
 
+import io
 import math
 from pathlib import Path
 
@@ -29,7 +30,8 @@ def write_netcdf(fit: Fit, path: Path) -> list[str]:
     if chain and not by_row:
         notes.append(f"{path.name} leaves out the log likelihood and posterior predictive, which need rows × draws.")
     # Written directly, since importing xarray would double the time of a quick comparison.
-    with h5netcdf.File(path, "w") as file:
+    content = io.BytesIO()  # HDF5 crashes the process if a write of its own fails
+    with h5netcdf.File(content, "w") as file:
         file.attrs.update({"method": fit.method, "basis": fit.model.basis, "inference_library": "bayescompare"})
         for name, variables in fit.arviz_groups(by_row, by_row, thin=thin).items():
             group = file.create_group(name)
@@ -39,4 +41,5 @@ def write_netcdf(fit: Fit, path: Path) -> list[str]:
                 variable = group.create_variable(key, dims, dtype, data=values.astype(dtype, copy=False))
                 if values.dtype.kind == "b":
                     variable.attrs["dtype"] = "bool"  # xarray's convention
+    path.write_bytes(content.getvalue())
     return notes
