@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bayescompare.phrases import printable
+from bayescompare.phrases import legible
 
 PAGE_WIDTH = 110
 
@@ -22,15 +22,15 @@ class Table:
     def text(self) -> str:
         from rich.cells import cell_len
 
-        grid = [[printable(cell).replace("\n", " ") for cell in row] for row in (self.header, *self.rows)]
+        grid = [[legible(cell).replace("\n", " ") for cell in row] for row in (self.header, *self.rows)]
         widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
 
         def line(row: list[str]) -> str:
             gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
             return "  ".join([row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]).rstrip()
 
-        rule = "─" * (sum(widths) + 2 * len(widths) - 2)
-        return "\n".join([printable(self.title), line(grid[0]), rule, *map(line, grid[1:]), *map(wrap, self.notes)])
+        rule = legible("─") * (sum(widths) + 2 * len(widths) - 2)
+        return "\n".join([legible(self.title), line(grid[0]), rule, *map(line, grid[1:]), *map(wrap, self.notes)])
 
     def html(self) -> str:
         def row(tag: str, cells: Iterable[str]) -> str:
@@ -46,7 +46,7 @@ type Page = Iterable[Table | str]
 
 
 def wrap(paragraph: str) -> str:
-    lines = printable(paragraph).split("\n")
+    lines = legible(paragraph).split("\n")
     return "\n".join(textwrap.fill(line, PAGE_WIDTH, subsequent_indent="  ", break_on_hyphens=False) for line in lines)
 
 

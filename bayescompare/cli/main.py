@@ -8,14 +8,14 @@ from importlib import import_module
 
 from bayescompare.cli.arguments import build_parser
 from bayescompare.errors import InputError
-from bayescompare.phrases import printable
+from bayescompare.phrases import SPELL_OUT, printable
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 2 bad input, 1 anything else."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(errors=SPELL_OUT)
     argv = list(sys.argv[1:] if argv is None else argv)
     try:
         arguments = build_parser().parse_args(argv)

@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from bayescompare.errors import InputError
+from bayescompare.phrases import decoded
 from bayescompare.results.folder import OWNER_FILE, claim, require_available
 from bayescompare.study.grid import Study
 from bayescompare.study.identity import code_version, digest
@@ -20,7 +21,7 @@ REPORT_FILE = "report.html"
 
 
 def _owner(study: Study) -> str:
-    return f"study {digest(study.file.name)}"
+    return f"study {digest(decoded(study.file.name))}"
 
 
 def require_folder(study: Study, folder: Path) -> None:

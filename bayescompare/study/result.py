@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from bayescompare.errors import InputError
 from bayescompare.jobs import library_versions, strict
-from bayescompare.phrases import counted, listing
+from bayescompare.phrases import counted, decoded, listing
 from bayescompare.results.folder import SUMMARY_FILE
+from bayescompare.results.staging import staged
 from bayescompare.study.grid import Study
 from bayescompare.study.identity import code_version, replicate_seed
 from bayescompare.study.store import FORMAT, STORE_FILE, Store, pages, unreadable_format
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 TABLE_FILE = "trials.parquet"
-PARTIAL_FILE = ".trials.partial"
 METADATA_KEY = "bayescompare"
 ROW_GROUP = 5000
 
@@ -71,7 +71,8 @@ class StudyResult:
 
         path = self.folder / TABLE_FILE
         try:
-            with pq.ParquetFile(path) as file:  # flags with nulls would otherwise become Python objects
+            with path.open("rb") as stream, pq.ParquetFile(stream) as file:
+                # Flags with nulls would otherwise become Python objects.
                 return file.read().to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
         except (OSError, ValueError) as error:
             raise InputError(f"{path} is damaged: {error}") from error
@@ -91,8 +92,10 @@ class StudyResult:
 
     def _page(self) -> Page:
         reused = f" Reused from earlier runs: {self.reused:,}." if self.reused else ""
-        failed = f"Failed trials are tried again on the next run. The first one's error: {self.manifest.first_error}"
-        notes = [*self.manifest.notes, *self.notes, *[failed] * bool(self.manifest.failed)]
+        notes = [*self.manifest.notes, *self.notes]
+        if self.manifest.failed:
+            error = self.manifest.first_error
+            notes.append(f"Failed trials are tried again on the next run. The first one's error: {error}")
         return ["\n".join([f"Study {self.manifest.name}", self.overview + reused, *notes])]
 
     def __repr__(self) -> str:
@@ -112,28 +115,28 @@ def write_table(study: Study, store: Store, folder: Path) -> Manifest:
     schema = pa.schema({name: types[kind] for name, kind in (kinds | study.layout.schema).items()})
     rows: list[dict[str, Any]] = []
     failed, unconverged, first_error = 0, 0, None
-    try:
-        with pq.ParquetWriter(folder / PARTIAL_FILE, schema, store_schema=False) as writer:
-            for cell, replicates in pages(study):
-                saved = store.read(cell, replicates)
-                where = {axis: kinds[axis](value) for axis, value in zip(study.axes, cell.where, strict=True)}
-                for replicate in replicates:
-                    shared = where | {"replicate": replicate, "seed": replicate_seed(cell.seed_key, replicate)}
-                    for label in cell.labels:
-                        rows.append(row := json.loads(saved[replicate, label]))
-                        row.update(shared)
-                        row[study.layout.label] = label
-                        failed += "error" in row
-                        first_error = first_error or row.get("error")
-                        unconverged += not row.get("converged", True)
-                if len(rows) >= ROW_GROUP or (cell is study.cells[-1] and replicates.stop == study.replicates):
-                    writer.write_table(pa.Table.from_pylist(rows, schema))
-                    rows.clear()
-            manifest = _manifest(study, failed, unconverged, first_error)
-            writer.add_key_value_metadata({METADATA_KEY: json.dumps({"format": FORMAT, **vars(manifest)})})
-        (folder / PARTIAL_FILE).replace(folder / TABLE_FILE)
-    finally:
-        (folder / PARTIAL_FILE).unlink(missing_ok=True)
+    with (
+        staged(folder) as staging,
+        (staging / TABLE_FILE).open("wb") as file,
+        pq.ParquetWriter(file, schema, store_schema=False) as writer,
+    ):
+        for cell, replicates in pages(study):
+            saved = store.read(cell, replicates)
+            where = {axis: kinds[axis](value) for axis, value in zip(study.axes, cell.where, strict=True)}
+            for replicate in replicates:
+                shared = where | {"replicate": replicate, "seed": replicate_seed(cell.seed_key, replicate)}
+                for label in cell.labels:
+                    rows.append(row := json.loads(saved[replicate, label]))
+                    row.update(shared)
+                    row[study.layout.label] = label
+                    failed += "error" in row
+                    first_error = first_error or row.get("error")
+                    unconverged += not row.get("converged", True)
+            if len(rows) >= ROW_GROUP or (cell is study.cells[-1] and replicates.stop == study.replicates):
+                writer.write_table(pa.Table.from_pylist(rows, schema))
+                rows.clear()
+        manifest = _manifest(study, failed, unconverged, first_error)
+        writer.add_key_value_metadata({METADATA_KEY: json.dumps({"format": FORMAT, **vars(manifest)})})
     return manifest
 
 
@@ -144,7 +147,7 @@ def _axis_type(found: set[type]) -> type:
 
 def _manifest(study: Study, failed: int, unconverged: int, first_error: str | None) -> Manifest:
     return Manifest(
-        name=study.file.name,
+        name=decoded(study.file.name),
         description=study.file.description,
         replicates=study.replicates,
         axes=list(study.axes),
@@ -179,7 +182,8 @@ def read_manifest(folder: Path) -> Manifest:
         unfinished = " The study is unfinished; run it again to resume." if holds_study(folder) else ""
         raise InputError(f"{folder} holds no {TABLE_FILE}.{unfinished}")
     try:
-        saved = json.loads((pq.read_metadata(path).metadata or {})[METADATA_KEY.encode()])
+        with path.open("rb") as stream:  # PyArrow cannot open every name that the system can
+            saved = json.loads((pq.read_metadata(stream).metadata or {})[METADATA_KEY.encode()])
         if (found := saved.pop("format")) == FORMAT:
             return Manifest(**saved)
     except (OSError, ValueError, LookupError, TypeError) as error:
