@@ -27,7 +27,8 @@ def markdown_page(document: Document, image_folder: str) -> str:
     images = ((index, f"{image_folder}/{stem}.png") for index, stem in enumerate(document.plots, 1))
     parts = [f"# {escape(document.title)}"]
     for section in document.sections:
-        parts += [f"## {escape(section.title)}"] * bool(section.title)
+        if section.title:
+            parts.append(f"## {escape(section.title)}")
         parts += [_plot(block, *next(images)) if isinstance(block, Plot) else _text(block) for block in section.blocks]
     return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -57,5 +58,5 @@ def _table(table: Table) -> str:
         return f"| {' | '.join(indented)} |"
 
     grid = [row(table.header), "|:--|" + "--:|" * (len(table.header) - 1), *map(row, table.rows)]
-    title = [f"**{escape(table.title).strip()}**"] * bool(table.title)
+    title = [f"**{escape(table.title).strip()}**"] if table.title else []
     return "\n\n".join([*title, "\n".join(grid), *map(_line, table.notes)])

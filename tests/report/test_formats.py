@@ -45,10 +45,11 @@ def test_csv_disarms_formulas_and_leaves_numbers():
     ("cell", "expected"),
     [
         ("$a_b$ & 5% #1", r"\$a\_b\$ \& 5\% \#1"),
-        (r"\input{x}", r"\textbackslash{}input\{x\}"),
-        ("[red]x^2", r"{[}red{]}x\textasciicircum{}2"),
-        ("α/β", r"$\alpha$/$\beta$"),
-        ("-3.9 ± 2.2", r"$-$3.9 $\pm$ 2.2"),
+        (r"\input{x}", r"{\textbackslash}input\{x\}"),
+        ("[red]x^2", r"{[}red{]}x{\textasciicircum}2"),
+        ("α/β", r"{\ensuremath{\alpha}}/{\ensuremath{\beta}}"),
+        ("-3.9 ± 2.2", r"{\ensuremath{-}}3.9 {\ensuremath{\pm}} 2.2"),
+        ("温度 Жук é", "温度 Жук é"),  # left to the document's own engine and fonts
     ],
 )
 def test_latex_cells(cell, expected):
