@@ -1,9 +1,14 @@
 """What a study's report shows. A metric that a study did not record is left out."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bayescompare.phrases import number
-from bayescompare.study.summary import Estimator, mean, median, share
+from bayescompare.study.summary import Estimator, Statistic, mean, median, share
+
+FEW_MARK = "*"
+"""Follows a value that rests on few replicates."""
 
 
 @dataclass(frozen=True)
@@ -15,10 +20,25 @@ class Metric:
     ideal: float | None = None
     """Drawn as a line, and as the middle of a heat map's colours."""
     key: bool = False
-    """Whether it has heat maps, and a column in the table of grid points."""
+    """Whether it has a column in the table of grid points."""
 
     def text(self, value: float, digits: int = 3) -> str:
         return f"{value:.{digits - 2}%}" if self.estimator is share else number(value, digits)
+
+    @property
+    def digits(self) -> int:
+        """For a sentence, where a share is a whole percentage."""
+        return 2 if self.estimator is share else 3
+
+    def span(self, values: Sequence[float], digits: int = 3) -> str:
+        low, high = self.text(min(values), digits), self.text(max(values), digits)
+        return low if low == high else f"{low} to {high}"
+
+    def with_interval(self, found: Statistic, digits: int = 3) -> str:
+        value, low, high = (self.text(part, digits) for part in found)
+        if math.isnan(found.low) or low == high:
+            return value
+        return f"{value} ({low} to {high})"
 
 
 @dataclass(frozen=True)
@@ -30,7 +50,7 @@ class Topic:
 
 TOPICS = (
     Topic(
-        "α/β",
+        "The ratio α/β",
         "A point estimate of α/β can be 0 or ∞, so it is shown by its median and by the share on each boundary.",
         (
             Metric("median α/β", "ratio_median", median, log=True, key=True),
@@ -51,9 +71,9 @@ TOPICS = (
             Metric("α/β agrees", "ratio_agrees", share, key=True),
             Metric("median largest weight shift", "weight_shift", median, log=True),
             Metric("median least sd ratio", "sd_ratio_min", median, ideal=1),
-            Metric("median KL", "kl", median, log=True, key=True),
-            Metric("weights agree", "weights_agree", share),
-            Metric("predictions agree", "predictions_agree", share),
+            Metric("median KL", "kl", median, log=True),
+            Metric("weights agree", "weights_agree", share, key=True),
+            Metric("predictions agree", "predictions_agree", share, key=True),
         ),
     ),
     Topic(
@@ -99,3 +119,7 @@ TOPICS = (
         (Metric("converged", "converged", share), Metric("median seconds", "seconds", median, log=True)),
     ),
 )
+
+
+def metric_titled(title: str) -> Metric:
+    return next(metric for topic in TOPICS for metric in topic.metrics if metric.title == title)

@@ -4,7 +4,7 @@ Models share their data, so rows are not independent. Replicates are, and every 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -21,6 +21,9 @@ from bayescompare.study.result import StudyResult
 CRITERION_NAMES = CRITERIA | {"aic": "AIC", "bic": "BIC"}
 ERRORS = 2.0
 """An interval reaches this many standard errors each way."""
+ROUNDING = 1e-12
+FEW_REPLICATES = 10
+"""A statistic that rests on fewer is marked in a report."""
 
 
 class Statistic(NamedTuple):
@@ -29,6 +32,23 @@ class Statistic(NamedTuple):
     value: float
     low: float
     high: float
+
+
+type Point = Mapping[str, Any]
+"""A value for each of some axes."""
+
+
+class Cell(NamedTuple):
+    """A statistic of one series at one grid point."""
+
+    series: str
+    point: Point
+    found: Statistic
+    replicates: int
+
+    @property
+    def rests_on_few(self) -> bool:
+        return self.replicates < FEW_REPLICATES
 
 
 type Estimator = Callable[[Array, Indices], Statistic]
@@ -50,8 +70,20 @@ def mean(values: Array, replicates: Indices) -> Statistic:
 
 
 def share(values: Array, replicates: Indices) -> Statistic:
-    centre, low, high = mean(values, replicates)
-    return Statistic(centre, *np.clip([low, high], 0, 1).tolist())
+    """Wilson's interval, which keeps a width at 0% and 100%.
+
+    Its count is that of the independent yes-or-no trials that would have the error seen across replicates.
+    """
+    centre, error = float(values.mean()), _mean_error(values, replicates)
+    if math.isnan(error):
+        return Statistic(centre, math.nan, math.nan)
+    count: float = len(np.unique(replicates))
+    if error > ROUNDING:
+        count = max(count, centre * (1 - centre) / error**2)
+    pull = ERRORS**2 / count
+    middle = (centre + pull / 2) / (1 + pull)
+    reach = math.sqrt(pull * centre * (1 - centre) + pull**2 / 4) / (1 + pull)
+    return Statistic(centre, *np.clip([middle - reach, middle + reach], [0, centre], [centre, 1]).tolist())
 
 
 @np.errstate(invalid="ignore")
@@ -90,7 +122,9 @@ class Summary:
     def series(self) -> pd.Series:
         """Each row's. α/β and the reference differ between kinds of noise, so those are never pooled."""
         trials, noise = self.result.trials, self._noise_axis
-        labels = trials[self.result.manifest.label].replace(CRITERION_NAMES)
+        labels = trials[self.result.manifest.label]
+        if self.result.manifest.label == "criterion":
+            labels = labels.replace(CRITERION_NAMES)
         return labels + " (" + trials[noise] + ")" if noise and trials[noise].nunique() > 1 else labels
 
     def values(self, column: str) -> Array:
@@ -128,12 +162,48 @@ class Summary:
         full_bayes = own.groupby([trials[key] for key in (*saved.axes, "replicate")]).transform("first").to_numpy()
         return np.where(is_reference, np.nan, scores - full_bayes)
 
-    def groups(self, axes: Sequence[str] = ()) -> dict[tuple[Any, ...], Indices]:
-        """The rows at each (series, *values of these axes), in the table's order."""
+    def groups(self, axes: Sequence[str] = (), held: Point | None = None) -> dict[tuple[Any, ...], Indices]:
+        """The rows at each (series, *values of these axes), in the table's order.
+
+        `held` keeps other axes at one value each. An axis that is in neither is pooled.
+        """
         trials = self.result.trials
+        kept = np.ones(len(trials), dtype=bool)
+        for axis, value in (held or {}).items():
+            kept &= (trials[axis] == value).to_numpy()
         found = trials.groupby([self.series.to_numpy(), *(trials[axis] for axis in axes)], sort=False).indices
-        ordered = sorted(found.items(), key=lambda item: item[1][0])
+        chosen = {key: rows[kept[rows]] for key, rows in found.items() if kept[rows].any()}
+        ordered = sorted(chosen.items(), key=lambda item: item[1][0])
         return {key if axes else (key,): rows for key, rows in ordered}
+
+    @cached_property
+    def points(self) -> dict[tuple[Any, ...], Indices]:
+        """The groups with nothing pooled: each series at each grid point."""
+        return self.groups(list(self.axes))
+
+    def cells(self, column: str, estimator: Estimator) -> list[Cell]:
+        """For each series and grid point where the statistic is defined."""
+        if (column, estimator) not in self._cells:
+            cells = []
+            for (series, *values), rows in self.points.items():
+                found = self.estimate(column, estimator, rows)
+                if found and not math.isnan(found.value):
+                    point = dict(zip(self.axes, values, strict=True))
+                    cells.append(Cell(series, point, found, self.replicates(column, rows)))
+            self._cells[column, estimator] = cells
+        return self._cells[column, estimator]
+
+    @cached_property
+    def _cells(self) -> dict[tuple[str, Estimator], list[Cell]]:
+        return {}
+
+    def replicates(self, column: str, rows: Indices) -> int:
+        """How many of them have a value among these rows."""
+        has_value = ~np.isnan(self.values(column)[rows])
+        return len(np.unique(self.values("replicate")[rows][has_value]))
+
+    def rests_on_few(self, column: str, rows: Indices) -> bool:
+        return 0 < self.replicates(column, rows) < FEW_REPLICATES
 
     def estimate(self, column: str, estimator: Estimator, rows: Indices) -> Statistic | None:
         """Over those of the rows that have a value."""

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from scipy import stats
 
-from bayescompare.study.summary import Summary, mean, median
+from bayescompare.study.summary import Summary, mean, median, share
 
 
 @pytest.mark.parametrize("estimator", [mean, median])
@@ -13,6 +14,18 @@ def test_intervals_cover_and_shared_data_do_not_narrow_them(estimator):
     assert estimator(np.tile(values, 4), np.tile(replicates, 4)) == pytest.approx(
         estimator(values, replicates), abs=0.05
     )
+
+
+@pytest.mark.parametrize("successes", [0, 12])
+def test_a_share_of_none_or_all_has_wilsons_interval(successes):
+    wilson = stats.binomtest(successes, 12).proportion_ci(2 * stats.norm.cdf(2) - 1, "wilson")
+    assert share(np.full(12, successes / 12), np.arange(12))[1:] == pytest.approx(tuple(wilson))
+
+
+def test_a_share_near_the_boundary_is_covered():
+    rng = np.random.default_rng(0)
+    found = [share((rng.random(20) < 0.9).astype(float), np.arange(20)) for _ in range(500)]
+    assert np.mean([low <= 0.9 <= high for _, low, high in found]) == pytest.approx(0.955, abs=4 * 0.01)
 
 
 def test_a_median_can_lie_on_a_boundary():
