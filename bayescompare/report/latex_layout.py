@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 PAGE_WIDTH, COLUMN_GAP = 38.5, 1.0
 WIDEST_CELL, NARROWEST_HEADER = 18.0, 6.0
+WIDEST_LABELS = PAGE_WIDTH - COLUMN_GAP - WIDEST_CELL
+INDENT = "\N{EM SPACE}"
 PAGE_LINES, RULE_LINES, HEADING_LINES = 45, 2, 2
 """The lines of a page, and those that a panel's rules and a page's heading take."""
 CHARACTER_WIDTHS = {
@@ -49,13 +51,19 @@ def lay_out(header: Sequence[str], rows: Sequence[Sequence[str]], paragraphs: Se
 
 
 def _panels(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[Panel]:
-    """Each has every row, the columns that name the rows, and as many other columns as fit."""
+    """Each has every row, the columns that name the rows, and as many other columns as fit.
+
+    Where those names would fill the panel, the rows are numbered instead.
+    """
     body = [[_wrap(cell, WIDEST_CELL) for cell in row] for row in rows]
     body_widths = [max((_cell_width(row[at]) for row in body), default=0.0) for at in range(len(header))]
     head = [_wrap(title, _header_room(title, width)) for title, width in zip(header, body_widths, strict=True)]
     widths = [max(_cell_width(title), width) for title, width in zip(head, body_widths, strict=True)]
 
-    labels = list(range(_label_columns(rows, widths)))
+    labels = list(range(_label_columns(rows, len(header))))
+    if len(labels) > 1 and _span(widths) > PAGE_WIDTH and _span(widths[: len(labels)]) > WIDEST_LABELS:
+        numbered = [[str(number), *row] for number, row in enumerate(rows, 1)]
+        return _panels(["row", *header], numbered)
     groups = [labels.copy()]
     for column in range(len(labels), len(header)):
         if _span([widths[at] for at in (*groups[-1], column)]) > PAGE_WIDTH:
@@ -69,14 +77,13 @@ def _header_room(title: str, body_width: float) -> float:
     return min(max(body_width, longest_word, NARROWEST_HEADER), WIDEST_CELL)
 
 
-def _label_columns(rows: Sequence[Sequence[str]], widths: Sequence[float]) -> int:
-    """How many leading columns tell the rows apart, as far as they leave room for any other."""
-    count = 1
-    while count < len(widths) - 1 and len({tuple(row[:count]) for row in rows}) < len(rows):
-        if _span([*widths[: count + 1], max(widths[count + 1 :])]) > PAGE_WIDTH:
-            break
-        count += 1
-    return count
+def _label_columns(rows: Sequence[Sequence[str]], column_count: int) -> int:
+    """How many leading columns tell the rows apart. An indented row is known by the one above it."""
+    named = [row for row in rows if row[0] and not row[0].startswith(INDENT)]
+    for count in range(1, column_count):
+        if len({tuple(row[:count]) for row in named}) == len(named):
+            return count
+    return column_count
 
 
 def _split_rows(panel: Panel, room: int) -> list[Panel]:

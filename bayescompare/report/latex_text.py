@@ -13,10 +13,16 @@ OWN_COMMANDS = {
     '"': r"\texttt{\char34}",
     "\n": " ",
     "\N{EM SPACE}": r"\quad",
+    "\N{NARROW NO-BREAK SPACE}": r"\,",
+    # From the mathematical fonts, to match their neighbours in s⁻¹ or μg.
+    **{raised: rf"\ensuremath{{^{digit}}}" for digit, raised in enumerate("¹²³", 1)},
     "\N{MICRO SIGN}": r"\ensuremath{\mu}",
+    "×": r"\ensuremath{\times}",
+    "·": r"\ensuremath{\cdot}",
+    **{symbol: symbol for symbol in "⊏⊐⟿"},  # LaTeX defines their commands only to raise an error
 }
-ALWAYS_DEFINED = re.compile("[\x00-\x7fΆ-Ώ\u0391-ώ⁰-ₜ±∞−√≈≤≥]")
-"""Characters whose commands are all in LaTeX itself: ASCII, Greek, raised and lowered ones, and the reports' own."""
+ALWAYS_DEFINED = re.compile("[\x00-\x7fΆ-Ώ\u0391-ώ\u2000-\u200a′″⁰-ₜ±∞−√≈≤≥]")
+"""Characters whose commands are all in LaTeX itself: ASCII, Greek, spaces, scripts and the reports' symbols."""
 NEEDS_T1 = "«»‹›‚„ÐÞðþĄąĐđĘęĮįŊŋŲų"
 """LaTeX's default font encoding lacks these."""
 ACCENTS = {"\u0302": r"\hat", "\u0303": r"\tilde", "\u0304": r"\bar", "\u0305": r"\bar", "\u0307": r"\dot"}

@@ -31,22 +31,22 @@ def _ask(title: str, subject: str, high_is_bad: bool = False) -> Question:
 
 QUESTIONS = (
     (
-        _ask("α/β agrees", "The share of datasets on which α/β agrees with full Bayes"),
-        _ask("median α/β", "The median α/β"),
+        _ask("α/β agrees", "share of datasets on which α/β agrees with full Bayes"),
+        _ask("median α/β", "median α/β"),
     ),
-    (_ask("weights agree", "The share of datasets on which the weights agree with full Bayes"),),
-    (_ask("mean loss", "The mean loss against the best candidate (nats a row)", high_is_bad=True),),
-    (_ask("chose the best", "The share of datasets on which the best candidate is chosen"),),
+    (_ask("weights agree", "share of datasets on which the weights agree with full Bayes"),),
+    (_ask("mean loss", "mean loss against the best candidate (nats a row)", high_is_bad=True),),
+    (_ask("chose the best", "share of datasets on which the best candidate is chosen"),),
     (
-        _ask("coverage of true weights", "The coverage of the true weights by 90% intervals"),
-        _ask("coverage of new targets", "The coverage of new targets by 90% intervals"),
+        _ask("coverage of true weights", "coverage of the true weights by 90% intervals"),
+        _ask("coverage of new targets", "coverage of new targets by 90% intervals"),
     ),
+    (_ask("median gain", "median gain in test log score over full Bayes (nats a row)"),),
     (
-        _ask("median gain", "The median gain in test log score over full Bayes (nats a row)"),
-        _ask("median RMSE against the truth", "The median RMSE against the truth", high_is_bad=True),
-        _ask("median test RMSE", "The median test RMSE", high_is_bad=True),
-        _ask("median S-fold elpd", "The median S-fold elpd"),
-        _ask("median LOO elpd", "The median LOO elpd"),
+        _ask("median RMSE against the truth", "median RMSE against the truth", high_is_bad=True),
+        _ask("median test RMSE", "median test RMSE", high_is_bad=True),
+        _ask("median S-fold elpd", "median S-fold elpd"),
+        _ask("median LOO elpd", "median LOO elpd"),
     ),
 )
 """A report answers the first of each group that the study recorded."""
@@ -93,8 +93,8 @@ class Finding:
         for name, cells in by_series.items():
             alike.setdefault(self._span(cells), []).append(name)
         parts = [f"{span} for {listing(names)}" for span, names in alike.items()]
-        across = " across the grid" if self.summary.axes else ""
-        text = f"{self.question.subject}{across} is "
+        opening = "Across the grid, the" if self.summary.axes else "The"
+        text = f"{opening} {self.question.subject} is "
         if len(parts) > MOST_NAMED:
             measure = "Judged by their worst grid points, the" if self.summary.axes else "The"
             return f"{text}{parts[-1]}, and {parts[0]}. {measure} others lie between."
@@ -199,7 +199,7 @@ def _two_axes_plot(summary: Summary, finding: Finding) -> Plot:
     across, other = sorted(finding.ranked_axes[:2], key=suits_lines, reverse=True)
     held, metric = finding.held(across, other), finding.metric
     draw = in_panels if len(summary.axes[other]) <= MOST_PANELS else over_two_axes
-    caption = f"{finding.question.subject}, by {across} and {other}.{_held_text(held)}"
+    caption = f"The {finding.question.subject}, by {across} and {other}.{_held_text(held)}"
     return Plot(metric.column, caption, partial(draw, summary, metric, across, other, held))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from bayescompare.phrases import printable
 from bayescompare.report.document import Document, Section
-from bayescompare.report.latex_layout import COLUMN_GAP, Panel, Row, lay_out
+from bayescompare.report.latex_layout import COLUMN_GAP, INDENT, Panel, Row, lay_out
 from bayescompare.report.latex_text import latex_text
 from bayescompare.tables import Table
 
@@ -66,7 +66,7 @@ def _printed(cell: str) -> str:
     if NUMERIC_CELL.fullmatch(text):
         text = text.replace("-", "−")
     if text and cell.startswith("  "):
-        return "\N{EM SPACE}" + text
+        return INDENT + text
     return text
 
 

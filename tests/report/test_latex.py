@@ -15,6 +15,7 @@ from bayescompare.tables import Table
 needs_pdflatex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 NAMES = (
     *("δ13C", "μg/L", "µg/m³", "CO₂", "s⁻¹", "°C ‰ €", "R̂ x̄ β̂", "Łódź ą þ «é»", "e\u0301", "a ≠ b → ∂x", "Δ×Ω"),
+    "5′ 3″ 1\u202f000\u2009m",
     *('5" | `a` <b>', "$a_b$ & 5% #1", r"\input{x}~^", "[a]", "*b", "W" * 90, "a_long_name_" * 9, "  indented"),
     "".join(chr(code) for code in range(0x391, 0x3CF) if code != 0x3A2),
     "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ₀₁₂₃₄₅₆₇₈₉₊₋ₐₓ",
@@ -69,6 +70,12 @@ def test_each_panel_repeats_the_columns_that_name_a_row():
     rows = tuple(("ab"[at // 2], "cd"[at % 2], *row[1:]) for at, row in enumerate(wide.rows))
     text = latex_table(Table("", ("method", "prior", *wide.header[1:]), rows))
     assert text.count("\nb & c & ") == text.count(r"\toprule") > 1
+
+
+def test_rows_with_many_naming_columns_are_numbered():
+    rows = tuple((*["a setting with a long name"] * 3, last, *intervals(1).rows[0][1:]) for last in "ab")
+    text = latex_table(Table("", ("w", "x", "y", "z", *intervals(1).header[1:]), rows))
+    assert text.count("\n2 & ") == text.count(r"\toprule") > 1
 
 
 def test_a_table_has_one_caption_and_the_label_of_its_file():

@@ -168,7 +168,7 @@ def test_a_selection_shows_each_criterions_choices(tmp_path):
     document = study_document(result)
     assert ("BIC", "60", "0% *", "100% *") in document.tables["how-often-each-candidate-was-chosen"].rows
     assert b"BIC" in render(document.plots["choices"], "svg")
-    assert "best candidate is chosen across the grid is 100%" in findings(document)[-1]
+    assert "best candidate is chosen is 100%" in findings(document)[-1]
 
 
 def test_a_study_without_axes(tmp_path):
