@@ -82,9 +82,31 @@ def log_posterior(
     return log_evidence(count, misfit, complexity, log_beta) + hyperprior
 
 
-@np.errstate(over="ignore", under="ignore")
 def integrate(curves: Curves, priors: Priors, accuracy: Accuracy) -> Nodes:
-    ridge = locate(curves, priors, accuracy)
+    return _weigh(curves, priors, locate(curves, priors, accuracy), accuracy)
+
+
+@np.errstate(over="ignore", under="ignore")
+def extend_for_variances(curves: Curves, priors: Priors, nodes: Nodes, least_log_ratio: float) -> Nodes:
+    """The nodes of one dataset, continued towards λ = 0 for as long as they bear on the weights' variances.
+
+    Along a direction that the data hardly see, w has the variance 1/(β(λ + s²)). That can grow as fast as the posterior
+    falls, so a tail of negligible mass may hold much of it. `least_log_ratio` is the smallest ln s² that matters.
+    """
+    axis, depth = nodes.log_ratio, FOR_QUANTILES.depth
+    coarse = np.arange(max(min(curves.span[0], axis[0]) - 4 * depth, -FARTHEST), axis[0], SCAN_STEP)
+    ridge = _ridge(curves, priors, np.append(coarse, axis))
+    log_variance = (ridge.log_marginal - ridge.log_beta)[0] - np.logaddexp(ridge.log_ratio, least_log_ratio)
+    lowest = ridge.log_ratio[np.argmax(log_variance > log_variance.max() - depth)]
+    if lowest >= axis[0]:
+        return nodes
+    step = axis[1] - axis[0]
+    extended = axis[0] + step * np.arange(math.floor((lowest - axis[0]) / step), len(axis))
+    return _weigh(curves, priors, _ridge(curves, priors, extended), FOR_QUANTILES)
+
+
+@np.errstate(over="ignore", under="ignore")
+def _weigh(curves: Curves, priors: Priors, ridge: Ridge, accuracy: Accuracy) -> Nodes:
     marginal, spread = ridge.log_marginal, np.maximum(ridge.curvature, 1) ** -0.5
     peak = marginal.max(axis=1, keepdims=True)
     flattest = float(spread[marginal > peak - accuracy.depth].max()) ** -2

@@ -9,7 +9,7 @@ import numpy as np
 from bayescompare.arrays import Array, Indices, row_blocks
 from bayescompare.model.one_row import Updates
 from bayescompare.model.priors import Priors
-from bayescompare.model.quadrature import FOR_INTEGRALS, ScatteredError, integrate
+from bayescompare.model.quadrature import FOR_INTEGRALS, ScatteredError, extend_for_variances, integrate
 from bayescompare.model.spectrum import Spectrum
 from bayescompare.posterior.grid import Grid
 from bayescompare.posterior.mixture import Mixture
@@ -190,11 +190,18 @@ class Conditional(InterceptIntegrated):
         return Mixture(location, np.sqrt(spread), weight)
 
     def variance(self, query: Query) -> Array:
-        variance = super().variance(query)
-        # Each direction that the data saw thins the tail of 1/√α by one power. With too few, E[1/α] is infinite.
-        if self.priors and self.spectrum.rank + self.priors.alpha.tail_index <= 2:
+        variance = self._variance_at_points(query)
+        if self._prior_variance_is_infinite:
             variance[self.split(query)[1] > 0] = np.inf
         return variance
+
+    def _variance_at_points(self, query: Query) -> Array:
+        return self.mixture(query).variance()
+
+    @property
+    def _prior_variance_is_infinite(self) -> bool:
+        """Each direction that the data saw thins the tail of 1/√α by one power. With too few, E[1/α] is infinite."""
+        return self.priors is not None and self.spectrum.rank + self.priors.alpha.tail_index <= 2
 
     def draw_weights(self, variances: Variances, rng: np.random.Generator) -> Array:
         mean, variance = along_directions(self.spectrum, variances)
@@ -206,6 +213,21 @@ class Conditional(InterceptIntegrated):
 class Exact(Conditional):
     precisions: Grid
     priors: Priors
+
+    def _variance_at_points(self, query: Query) -> Array:
+        return self._for_variances.mixture(query).variance()
+
+    @cached_property
+    def _for_variances(self) -> Conditional:
+        """Variances are linear in 1/β, so one point for each λ serves, at the mean of 1/β there."""
+        least_log_ratio = self.spectrum.span[0] if self._prior_variance_is_infinite else -np.inf
+        nodes = extend_for_variances(self.spectrum, self.priors, self.precisions.nodes, least_log_ratio)
+        mass = nodes.mass[0].sum(axis=1)
+        kept = mass > 0
+        noise = (nodes.mass[0] * np.exp(-nodes.log_beta[0])).sum(axis=1)[kept] / mass[kept]
+        points = Conditional(self.spectrum, self.precisions)
+        vars(points)["variances"] = Variances(noise * np.exp(-nodes.log_ratio[kept]), noise, mass[kept])
+        return points
 
     def score(self, query: Query, target: Array) -> RowScores:
         """A surprising row pulls (α, β) off the nodes, so it is scored as p(t and that row)/p(t)."""

@@ -91,7 +91,7 @@ class Reference:
         for level, quantile in zip(CHECKED_LEVELS, quantiles, strict=True):
             ess = min(float(array_stats.ess(draws, method="quantile", prob=level)), draws.size)
             misses.append(abs(np.mean(draws <= quantile) - level) / math.sqrt(level * (1 - level) / ess))
-        return float(max(misses))
+        return float(np.nan_to_num(misses, nan=np.inf, posinf=np.inf).max())  # stuck chains have no ESS
 
 
 def _weight_moments(fit: Fit, reference: Fit) -> tuple[Array, Array]:

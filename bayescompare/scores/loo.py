@@ -12,6 +12,7 @@ from bayescompare.model.problem import FEWEST_OBSERVATIONS
 from bayescompare.model.quadrature import ScatteredError
 from bayescompare.options import Options
 from bayescompare.phrases import lines
+from bayescompare.posterior.arviz_groups import SAMPLE
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.marginals import predict
 from bayescompare.posterior.mixture import Mixture
@@ -21,6 +22,9 @@ from bayescompare.scores.score import Score
 
 LARGEST_WAIC_VARIANCE = 0.4
 """Beyond this WAIC is unreliable (Vehtari, Gelman and Gabry 2017)."""
+FEWEST_DRAWS_FOR_PSIS = 25
+MOST_VARIABLES = 1100
+"""Of those whose ESS is averaged. Past this, a saved file does not hold every draw either."""
 
 
 def loo(fit: Fit, rows: Indices | None = None) -> Score:
@@ -94,9 +98,11 @@ def scores_from_draws(fit: Fit, rows: Indices) -> dict[str, Score]:
     """PSIS-LOO by ArviZ, and WAIC."""
     data, draws = fit.data.take(rows), fit.draws()
     blocks = predict(draws, fit.problem.design, data.inputs).blocks()
-    parts = [_importance_sample(draws.mixture(query), data.t[block]) for block, query in blocks]
+    efficiency = _relative_efficiency(fit)
+    parts = [_importance_sample(draws.mixture(query), data.t[block], efficiency) for block, query in blocks]
     elpd, mean, pit, pareto_k, lppd, variance = np.concatenate(parts, axis=1)
     largest_k = largest_pareto_k(draws.intercept.size)
+    pareto_k[np.isnan(pareto_k)] = np.inf  # the tail underflowed: one draw has all the weight
 
     def score(pointwise: Array, bad: np.ndarray, fault: str) -> Score:
         warning = f"{fault} at {lines(data.lines[bad].tolist())}" if bad.any() else unconverged_warning(fit)
@@ -104,15 +110,33 @@ def scores_from_draws(fit: Fit, rows: Indices) -> dict[str, Score]:
 
     return {
         "psis": replace(score(elpd, pareto_k > largest_k, f"Pareto k is above {largest_k:.2g}"), pareto_k=pareto_k),
-        "waic": score(lppd - variance, variance > LARGEST_WAIC_VARIANCE, "the log likelihood's variance is above 0.4"),
+        "waic": score(
+            lppd - variance, ~(variance <= LARGEST_WAIC_VARIANCE), "the log likelihood's variance is above 0.4"
+        ),
     }
 
 
-def _importance_sample(mixture: Mixture, target: Array) -> Array:
+def _relative_efficiency(fit: Fit) -> float:
+    """r_eff as `az.loo` takes it: the mean ESS of the posterior's variables, over the number of draws."""
+    from arviz_stats.base import array_stats
+
+    posterior = fit.arviz_groups(False, False, rows=slice(0))["posterior"]
+    variables = [values for dims, values in posterior.values() if dims[:2] == SAMPLE]
+    chains = np.dstack(variables).transpose(2, 0, 1)
+    if len(chains) > MOST_VARIABLES:
+        chains = chains[:: math.ceil(len(chains) / MOST_VARIABLES)]
+    with np.errstate(over="ignore", invalid="ignore"):
+        return float(np.nanmean(array_stats.ess(chains, method="mean"))) / chains[0].size
+
+
+@np.errstate(all="ignore")
+def _importance_sample(mixture: Mixture, target: Array, efficiency: float) -> Array:
     from arviz_stats.base import array_stats
 
     log_likelihood = mixture.component_log_densities(target)
-    log_weights, pareto_k = array_stats.psislw(log_likelihood)
+    if log_likelihood.shape[1] < FEWEST_DRAWS_FOR_PSIS:
+        raise InputError(f"PSIS needs at least {FEWEST_DRAWS_FOR_PSIS} draws in all.")
+    log_weights, pareto_k = array_stats.psislw(log_likelihood, r_eff=efficiency)
     weights = np.exp(log_weights)
     mean, pit = (np.einsum("rd,rd->r", weights, x) for x in (mixture.location, mixture.component_cdfs(target)))
     elpd, lppd = _log_sum_exp(log_weights + log_likelihood), _log_sum_exp(log_likelihood) - math.log(weights.shape[1])

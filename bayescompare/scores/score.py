@@ -42,10 +42,13 @@ class Score:
     def __post_init__(self) -> None:
         # Rounding can leave one above 1. ArviZ would then take them for ranks, and rescale them all.
         object.__setattr__(self, "pit", self.pit.clip(0, 1))
+        undefined = self.lines[np.isnan(self.pointwise)].tolist()
+        if undefined and self.warning is None:
+            object.__setattr__(self, "warning", f"the density is not a number at {lines(undefined)}")
 
     @classmethod
     def of(cls, data: Dataset, scores: RowScores, population: int, warning: str | None = None) -> "Score":
-        thin = data.lines[scores.support < FEWEST_DRAWS].tolist()
+        thin = data.lines[~(scores.support >= FEWEST_DRAWS)].tolist()
         if thin:
             warning = "; ".join(filter(None, [warning, f"it rests on a handful of draws at {lines(thin)}"]))
         return cls(data.lines, scores.log_density, data.t - scores.mean, scores.pit, population, warning=warning)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from reference import BruteForce, basis_of
+from reference import CASES, BruteForce, basis_of
 from scipy import stats
 
 import bayescompare as bc
@@ -86,3 +86,37 @@ def test_a_hyperprior_in_the_wrong_units_is_named():
 def test_rows_whose_posteriors_lie_far_apart_are_scored_one_by_one():
     fit = bc.fit(bc.Model(prior="half-normal:1"), bc.Dataset(DATA.inputs.numeric, 1e7 * DATA.t))
     assert bc.loo(fit).pointwise[[0, 5]] == approx([bc.loo(fit, [row]).pointwise[0] for row in (0, 5)])
+
+
+def brute_weight_sds(basis, t):
+    """Under the default hyperprior with a free intercept, on a grid that reaches far into the tail of 1/α."""
+    basis, t, count = basis - basis.mean(0), t - t.mean(), len(t) - 1
+    left, singular, right = np.linalg.svd(basis)
+    eigenvalues, z = singular**2, (t @ left)[: len(singular)]
+    log_sd, log_noise = np.meshgrid(np.arange(-25, 45, 0.1), np.log(t.std()) + np.arange(-6, 3, 0.03), indexing="ij")
+    prior, noise = np.exp(2 * log_sd), np.exp(2 * log_noise)
+    totals = prior[..., None] * eigenvalues + noise[..., None]
+    log_mass = -(np.log(totals) + z**2 / totals).sum(-1) / 2 - (count - len(z)) * log_noise
+    log_mass += -(t @ t - z @ z) / noise / 2 + log_sd + log_noise
+    log_mass -= np.log1p(prior * (basis**2).sum() / (t @ t)) + np.log1p(noise * count / (t @ t))
+    mass = np.exp(log_mass - log_mass.max())
+    means = (prior[..., None] * singular * z / totals) @ right
+    squares = ((prior * noise)[..., None] / totals) @ right**2 + means**2
+    first, second = (np.tensordot(mass, moment, 2) / mass.sum() for moment in (means, squares))
+    return np.sqrt(second - first**2)
+
+
+def test_the_sd_of_near_copies_keeps_its_tail():
+    fit = bc.fit(bc.Model(), bc.read_table(CASES / "faults" / "near_copy.csv", "y"))
+    assert fit.coefficients["x"].sd == approx(2.586, abs=5e-4)
+
+
+@pytest.mark.parametrize("gap", [1e-2, 1e-5, 1e-8])
+@pytest.mark.parametrize("rows", [8, 200])
+def test_sds_of_near_copies_match_a_dense_grid(gap, rows):
+    rng = np.random.default_rng(rows)
+    x = rng.normal(size=rows)
+    fit = bc.fit(
+        bc.Model(), bc.Dataset(np.column_stack([x, x + gap * rng.normal(size=rows)]), x + rng.normal(size=rows))
+    )
+    assert fit.weights.sd == approx(brute_weight_sds(basis_of(fit), fit.data.t), rel=1e-4)

@@ -49,13 +49,25 @@ def test_loo_on_many_rows_equals_refits(method):
 def test_psis_and_waic_follow_arviz_and_the_definition():
     fit = bc.fit(bc.Model(intercept="penalized"), bc.outliers(), "nuts")
     tree = fit.to_arviz(log_likelihood=True)
-    expected = az.loo(tree, pointwise=True, reff=1.0)
+    expected = az.loo(tree, pointwise=True)
     score = bc.loo(fit)
     assert score.pointwise == approx(expected.elpd_i.values)
     assert score.pareto_k == approx(expected.pareto_k.values)
     assert "Pareto k is above 0.7 at line 9" in bc.loo(bc.fit(bc.Model(), case("typo"), "nuts")).warning
     draws = tree.log_likelihood.t.values.reshape(-1, 105)
     assert bc.waic(fit).pointwise == approx(logsumexp(draws, axis=0, b=1 / len(draws)) - draws.var(axis=0, ddof=1))
+
+
+def test_a_pareto_k_that_cannot_be_estimated_is_unreliable():
+    data = bc.simulate_linear(rows=1_000_000, features=1, test_rows=1).data
+    data.t[7] = 1e7
+    score = bc.loo(bc.fit(bc.Model(), data, "nuts"), rows=np.arange(10))
+    assert "Pareto k is above 0.7 at line 8" in score.warning
+
+
+def test_a_density_that_is_not_a_number_is_unreliable():
+    values = np.array([0.0, np.nan])
+    assert "not a number at line 2" in Score(np.array([1, 2]), values, values, values, 2).warning
 
 
 def test_advi_is_scored_by_real_refits_only():
