@@ -74,7 +74,8 @@ def test_the_saved_result_opens_predicts_and_reports(compared):
     loo = az.loo(az.from_netcdf(folder / "out/nuts.nc"))
     assert loo.elpd == approx(summary["methods"]["nuts"]["elpd_psis"], abs=0.1)
     assert "<img" in (folder / "out/report.html").read_text("utf-8")
-    run(folder, "report", "out", "--format", "markdown")
+    run(folder, "report", "out", "--format", "markdown", "--tables", "latex")
+    assert any(r"\alpha" in path.read_text("utf-8") for path in folder.glob("out/tables/*.tex"))
     assert list(folder.glob("out/report-images/*.png"))
 
 
