@@ -1,7 +1,7 @@
 """Mean-field ADVI on the PyMC model's own log density and gradient, run until it is at an optimum of the ELBO."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from importlib import import_module
 
@@ -18,6 +18,7 @@ from bayescompare.methods.mean_field import (
     distance_between,
     weight_factors,
 )
+from bayescompare.methods.rivals import one_mode_notes
 from bayescompare.model.problem import Problem
 from bayescompare.options import Options
 from bayescompare.posterior.fit import Fit
@@ -79,23 +80,34 @@ def fit_advi(problem: Problem, seed: int, options: Options) -> Fit:
         "pareto_k": float(array_stats.psislw(-log_ratios)[1]),
         **dict(zip(("log_ratio_mean", "log_ratio_sd"), precisions.moments("ratio"), strict=True)),
     }
-    converged, gaussian = distance < TOLERANCE, form.gaussian
+    gaussian = form.gaussian
+    elbo = gaussian_elbo(guide, problem.priors, q)[0] if gaussian else float(log_ratios.mean())
+    faults = _faults(diagnostics, elbo)
     posterior: Posterior = MeanField(guide.spectrum, precisions, q.mean[:width], q.sd[:width])
     if not gaussian:
         posterior = joint_draws(guide, form, *np.split(points.reshape(DRAWS[0], -1, len(q.mean)), [width], axis=2))
     return Fit(
         problem,
         posterior,
-        converged=converged,
-        log_evidence=gaussian_elbo(guide, problem.priors, q)[0] if gaussian else float(log_ratios.mean()),
+        converged=not faults,
+        log_evidence=elbo,
         evidence_kind="lower bound",
         diagnostics=diagnostics,
-        path={"elbo": elbo_path - gaussian * guide.spectrum.log_rows / 2},
+        path={"elbo": elbo_path - guide.spectrum.log_rows / 2 if gaussian else elbo_path},
         sample_stats={} if gaussian else {"log_importance_ratio": log_ratios.reshape(DRAWS[0], -1)},
-        notes=()
-        if converged
-        else (f"After {len(elbo_path):,} steps it is {distance:.2g} sd from the ELBO's optimum.",),
+        notes=(*faults, *one_mode_notes(guide.modes)),
     )
+
+
+def _faults(found: Mapping[str, float], elbo: float) -> list[str]:
+    """Each check states what must hold, so that NaN fails it."""
+    steps, distance = found["steps"], found["distance_from_optimum"]
+    checks = {
+        f"After {steps:,} steps it is {distance:.2g} sd from the ELBO's optimum.": distance < TOLERANCE,
+        "Its ELBO could not be computed.": math.isfinite(elbo),
+        "Its Pareto k could not be computed.": not math.isnan(found["pareto_k"]),
+    }
+    return [fault for fault, passed in checks.items() if not passed]
 
 
 def _start(problem: Problem, guide: Guide) -> Factors:

@@ -65,4 +65,7 @@ def sampled_optimum(log_density: LogDensity, guide: Guide, noise: Array, start: 
         return -elbo, -np.append(whiten(in_mean), in_log_sd / math.sqrt(2))
 
     settings = {"gtol": 3e-3, "ftol": 0, "maxiter": 200}
-    return factors(minimize(loss, np.zeros(2 * size), jac=True, method="L-BFGS-B", options=settings).x)
+    result = minimize(loss, np.zeros(2 * size), jac=True, method="L-BFGS-B", options=settings)
+    if not np.isfinite([result.fun, *result.jac]).all():  # it then returns its start, which would pass for the optimum
+        raise FloatingPointError("ADVI's ELBO could not be computed.")
+    return factors(result.x)

@@ -37,7 +37,12 @@ class Form(NamedTuple):
     @property
     def scalars(self) -> tuple[str, ...]:
         """The parameters that follow the weights."""
-        return "log_alpha", "log_beta", *("log_dof",) * (not self.gaussian), *("level",) * self.has_level
+        names = ["log_alpha", "log_beta"]
+        if not self.gaussian:
+            names.append("log_dof")
+        if self.has_level:
+            names.append("level")
+        return tuple(names)
 
 
 class ModelData(NamedTuple):

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from bayescompare.arrays import Array
+from bayescompare.arrays import Array, Indices
 from bayescompare.methods.forms import Form, choose_form, joint_draws, model_data
-from bayescompare.methods.guide import Guide, find_guide, require_scale
+from bayescompare.methods.guide import Guide, find_guide
+from bayescompare.methods.modes import Modes, require_scale
+from bayescompare.methods.rivals import ADVICE, missed_modes
 from bayescompare.model.problem import Problem
 from bayescompare.options import Options
 from bayescompare.posterior.fit import Fit
@@ -57,17 +59,25 @@ def fit_nuts(problem: Problem, seed: int, options: Options) -> Fit:
         draws, stats = _sample(compiled, settings, rng)
         log_alpha, log_beta = draws[..., weights], draws[..., weights + 1]
         if not form.gaussian:
-            require_scale(problem, log_beta.max())
+            require_scale(problem.data.t, log_beta.max())
         diagnostics = _diagnose(draws, log_alpha - log_beta, stats) | settings | {"attempts": attempt}
-        if not (faults := _faults(diagnostics)):
+        faults, missed = _faults(diagnostics), ""
+        if guide.modes is not None and len(guide.modes.found) > 1:
+            missed = missed_modes(guide.modes, _visits(guide, guide.modes, form, draws), SMALLEST_ESS)
+        if missed:
+            faults.append(missed)
+        if not faults:
             break
+    notes = [f"The chains did not converge: {', '.join(faults)}."] if faults else []
+    if missed:
+        notes.append(ADVICE)
     return Fit(
         problem,
         _posterior(problem, guide, form, draws, rng),
         converged=not faults,
         diagnostics=diagnostics,
         sample_stats=stats,
-        notes=(f"The chains did not converge: {', '.join(faults)}.",) if faults else (),
+        notes=tuple(notes),
     )
 
 
@@ -76,9 +86,15 @@ def _sample(compiled: Any, settings: dict[str, Any], rng: np.random.Generator) -
     import nutpie
 
     seed = int(rng.integers(2**62))
-    trace = nutpie.sample(
+    # A blocking call would swallow Ctrl-C, and return the chains cut short.
+    sampler = nutpie.sample(
         compiled, **settings, seed=seed, cores=THREADS.get(), progress_bar=False, return_raw_trace=True, blocking=False
-    ).wait()  # a blocking call would swallow Ctrl-C, and return the chains cut short
+    )
+    try:
+        trace = sampler.wait()
+    except KeyboardInterrupt:
+        sampler.cancel()  # a notebook keeps the traceback, and with it the running sampler
+        raise
     draws, stats = trace.get_arrow_trace()
 
     def stack(batches: list[Any], name: str) -> Array:
@@ -115,6 +131,17 @@ def _faults(found: Mapping[str, float]) -> list[str]:
         f"E-BFMI {found['e_bfmi']:.2f}": found["e_bfmi"] >= SMALLEST_BFMI,
     }
     return [fault for fault, passed in checks.items() if not passed]
+
+
+def _visits(guide: Guide, modes: Modes, form: Form, draws: Array) -> Indices:
+    """The mode that each draw is in, as chains × draws."""
+    along, scalars = np.split(draws.reshape(1, -1, draws.shape[2]), [guide.spectrum.rank], axis=2)
+    joint = joint_draws(guide, form, along @ guide.spectrum.directions.T, scalars)
+    coefficients, named = joint.weights[0], dict(zip(form.scalars, scalars[0].T, strict=True))
+    if form.has_level:
+        coefficients = np.column_stack([joint.intercept[0], coefficients])
+    visits = modes.locate(coefficients, named["log_alpha"], named["log_beta"], named["log_dof"])
+    return visits.reshape(draws.shape[:2])
 
 
 def _posterior(problem: Problem, guide: Guide, form: Form, draws: Array, rng: np.random.Generator) -> Posterior:
