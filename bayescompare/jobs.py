@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from bayescompare.data.dataset import Dataset
+from bayescompare.data.weights import require_standard_errors
 from bayescompare.errors import require_integer
-from bayescompare.model.problem import Problem, dropped_note
+from bayescompare.model.problem import Problem
 from bayescompare.options import DEFAULT_OPTIONS, SCORED_ROWS, Options
 from bayescompare.phrases import counted, listing
 from bayescompare.posterior.fit import Fit
@@ -121,6 +122,7 @@ def score_splits(
             notes += [f"{method} has no {SCORE_NAMES[key]} score: {reason}" for method, reason in failures.items()]
     if test is not None:
         for method, fit in fits.items():
+            require_standard_errors(test.inputs.weights, fit.data.inputs.known_noise)
             scores[method]["test"] = score_test(fit, test, sample_rows(len(test), settings.seed, settings.scored_rows))
     return scores, notes
 
@@ -133,7 +135,7 @@ def describe_data(problem: Problem, test: Dataset | None = None) -> str:
     features = f"{counted(len(design.features), 'feature')}{f' ({"; ".join(uses)})' if uses else ''}"
     text = [f"{data.source or 'Data'}: {counted(len(data), 'row')}, target {data.target_name}, {features}."]
     if test is not None:
-        text.append(f"Test set: {counted(len(test), 'row')}. {dropped_note(test)}".rstrip())
+        text.append(" ".join(filter(None, [f"Test set: {counted(len(test), 'row')}.", test.dropped_note, *test.notes])))
     return "\n".join([*text, *problem.notes])
 
 
@@ -147,9 +149,17 @@ def data_summary(problem: Problem, test: Dataset | None = None) -> dict[str, Any
         "text_features": {name: levels.tolist() for name, levels in design.levels.items()},
         "left_out": problem.left_out,
         "dropped_rows": data.dropped_rows,
+        "dropped_for": dict(data.dropped_for),
+        "notes": data.notes,
     }
     if test is not None:
-        summary["test"] = {"source": test.source, "rows": len(test), "dropped_rows": test.dropped_rows}
+        summary["test"] = {
+            "source": test.source,
+            "rows": len(test),
+            "dropped_rows": test.dropped_rows,
+            "dropped_for": dict(test.dropped_for),
+            "notes": test.notes,
+        }
     return summary
 
 

@@ -1,9 +1,11 @@
 """Every command's options."""
 
 import argparse
+import csv
 from dataclasses import fields
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from bayescompare.data.options import READING_KEYS
 from bayescompare.errors import InputError
 from bayescompare.options import SCORED_ROWS, SELECTION_VALIDATION, Options
 
@@ -25,13 +27,15 @@ def build_parser() -> Parser:
         return commands.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.", allow_abbrev=False)
 
     compare = command("compare", "fit one model by several methods and compare them")
-    compare.add_argument("table", nargs="?", help="CSV, TSV, Excel or Parquet file (default: the outlier example)")
+    compare.add_argument(
+        "table", nargs="?", help="text, Excel, Parquet, Stata or SPSS file (default: the outlier example)"
+    )
     compare.add_argument("--basis", default="linear", help="such as poly_2,rbf (default: linear)")
     compare.add_argument("--methods", help="(default: evidence,exact,nuts,advi; there are also mackay and fixed)")
     _add_job_options(compare, validation=0.0)
 
     select = command("select", "choose a basis by held-out scores, AIC, BIC and the evidence")
-    select.add_argument("table", help="CSV, TSV, Excel or Parquet file")
+    select.add_argument("table", help="text, Excel, Parquet, Stata or SPSS file")
     select.add_argument("--basis", action="append", default=[], help="a candidate; repeat it for each")
     select.add_argument("--degrees", metavar="LOW-HIGH", help="polynomial candidates, such as 0-9")
     select.add_argument("--method", help="the method behind the held-out scores (default: full Bayes)")
@@ -42,6 +46,8 @@ def build_parser() -> Parser:
     predict.add_argument("table", help="its columns are matched by name")
     predict.add_argument("--method", help="of a comparison (default: full Bayes)")
     predict.add_argument("--basis", help="of a selection (default: LOO's choice)")
+    _add_format_options(predict.add_argument_group("reading the table (default: as the training table was read)"))
+    predict.add_argument("--header", action="store_true", default=None, help="this table has one, unlike that one")
 
     report = command("report", "rebuild the report of a saved result, or export its figures and tables")
     report.add_argument("result", metavar="RESULT_DIR")
@@ -62,10 +68,43 @@ def build_parser() -> Parser:
     return parser
 
 
+def _comma_list(text: str) -> list[str]:
+    """Quotes keep a comma inside an item."""
+    return next(csv.reader([text.replace("\n", " ")], skipinitialspace=True)) or [""]
+
+
+def _add_format_options(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "--missing",
+        metavar="CODE,CODE",
+        type=_comma_list,
+        action="extend",
+        help="codes for a missing value, as in --missing=-999, or --missing age:99 for one column",
+    )
+    group.add_argument("--decimal", metavar="MARK", help="'.' or ',', where a number such as 1,234 has two readings")
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook, or its number (default: the first that fits)")
+    group.add_argument(
+        "--no-header", dest="header", action="store_false", default=None, help="the columns are named 1, 2, 3, …"
+    )
+
+
+def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Those that were given, as keywords of `read_table`."""
+    given = {name: getattr(arguments, name, None) for name in READING_KEYS}
+    return {name: value for name, value in given.items() if value is not None}
+
+
 def _add_job_options(parser: Parser, validation: float) -> None:
     data = parser.add_argument_group("data")
     data.add_argument("--target", metavar="COLUMN", help="the column to predict")
-    data.add_argument("--features", metavar="A,B", help="the columns to predict it from (default: all that can serve)")
+    for flag, text in (
+        ("--features", "the columns to predict it from (default: all that can serve)"),
+        ("--exclude", "columns that are not features"),
+        ("--levels", "columns that hold levels, even if they are written in digits"),
+        ("--as-is", "columns to take as written, without looking for codes, identifiers, variant spellings or totals"),
+    ):
+        data.add_argument(flag, metavar="A,B", type=_comma_list, action="extend", help=text)
+    _add_format_options(data)
     data.add_argument("--test", metavar="TABLE", help="a held-out table to score")
 
     model = parser.add_argument_group("model")

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from functools import partial
 
+from bayescompare.cli.arguments import reading_options
 from bayescompare.cli.job import read_data, read_model, read_settings, read_test, run_job
 from bayescompare.comparison.run import run_comparison
 from bayescompare.data.simulators import simulate_outliers
@@ -15,8 +16,8 @@ def main(arguments: Namespace) -> None:
     settings = read_settings(arguments, model, arguments.methods)
     if arguments.table is not None:
         data, truth = read_data(arguments), None
-    elif arguments.target or arguments.features:
-        raise InputError("--target and --features need a table: bayescompare compare TABLE --target COLUMN.")
+    elif arguments.target or reading_options(arguments):
+        raise InputError("Options that name or read columns need a table: bayescompare compare TABLE --target COLUMN.")
     else:
         example = simulate_outliers()
         data, truth = example.data, example.noise_free

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 
+from bayescompare.cli.arguments import reading_options
 from bayescompare.cli.drawing import drawing_helper, write_saved_report
 from bayescompare.cli.progress import progress_bar
 from bayescompare.data.dataset import Dataset
@@ -36,8 +37,7 @@ def read_settings(arguments: Namespace, model: Model, methods: str | Sequence[st
 def read_data(arguments: Namespace) -> Dataset:
     if arguments.target is None:
         raise InputError("Say which column to predict, with --target COLUMN.")
-    features = None if arguments.features is None else arguments.features.split(",")
-    return read_table(arguments.table, arguments.target, features)
+    return read_table(arguments.table, arguments.target, **reading_options(arguments))
 
 
 def read_test(arguments: Namespace, model: Model, data: Dataset) -> Dataset | None:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayescompare.arrays import Array, Indices
+from bayescompare.data.options import NO_OPTIONS, ReadOptions
 from bayescompare.data.weights import unstated_weight
 
 
@@ -23,6 +24,8 @@ class Inputs:
     """Whether ω is 1/se² for known standard errors, so that β is 1."""
     weights_column: str | None = None
     """The table's column that held the weights or the standard errors."""
+    reading: ReadOptions = NO_OPTIONS
+    """How their table was read, which holds for new rows too."""
 
     def __len__(self) -> int:
         return len(self.numeric)
@@ -34,7 +37,9 @@ class Inputs:
     def take(self, rows: slice | Indices) -> "Inputs":
         text = {name: cells[rows] for name, cells in self.text.items()}
         weights = None if self.weights is None else self.weights[rows]
-        return Inputs(self.numeric[rows], self.numeric_names, text, weights, self.known_noise, self.weights_column)
+        return Inputs(
+            self.numeric[rows], self.numeric_names, text, weights, self.known_noise, self.weights_column, self.reading
+        )
 
     def in_order(self, needed: Sequence[str]) -> tuple[str, ...]:
         """The `needed` names in the order of `names`."""
@@ -52,6 +57,7 @@ class Inputs:
             self.weights,
             self.known_noise,
             self.weights_column,
+            self.reading,
         )
 
     def weighted_like(self, trained_on: "Inputs") -> "Inputs":

@@ -4,6 +4,7 @@ from bayescompare.errors import InputError
 
 MAX_ROWS = 20_000_000
 MAX_CELLS = 500_000_000
+MAX_TEXT_BYTES = 12_000_000_000
 
 
 def require_within_limits(rows: int, columns: int) -> None:

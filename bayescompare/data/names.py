@@ -69,5 +69,20 @@ def find_columns(wanted: Sequence[str], names: Sequence[str], others: Collection
     return list(found)
 
 
+def rejoined(pieces: Sequence[str], names: Sequence[str]) -> list[str]:
+    """A list that was split at commas, with the names that hold commas put together again."""
+    keys = set(map(name_key, names))
+    most_pieces = 1 + max((name.count(",") for name in names), default=0)
+    joined, start = [], 0
+    while start < len(pieces):
+        longest = range(min(most_pieces, len(pieces) - start), 1, -1)
+        count = next((n for n in longest if name_key(",".join(pieces[start : start + n])) in keys), 1)
+        if all(name_key(piece) in keys for piece in pieces[start : start + count]):
+            count = 1
+        joined.append(",".join(pieces[start : start + count]))
+        start += count
+    return joined
+
+
 def _repeated(name: str) -> InputError:
     return InputError(f"More than one column is named {name!r}. Rename all but one.")

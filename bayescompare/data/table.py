@@ -1,94 +1,138 @@
-"""Reading a dataset from a file."""
+"""Reading a dataset from a table. The readers import Arrow, so they are imported only when one is read."""
 
-import csv
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.inputs import Inputs
 from bayescompare.data.names import find_columns
+from bayescompare.data.options import NO_OPTIONS, Codes, Names, ReadOptions, as_texts
 from bayescompare.errors import InputError
 
 if TYPE_CHECKING:
-    from bayescompare.data.sheet import Sheet
+    from bayescompare.data.reading.sheet import Sheet
+    from bayescompare.data.reading.training import Request
 
-# The readers are imported where they are used, so that a run pays only for the format that it reads.
-
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_PARQUET = (".parquet", ".pq", ".parq")
+_NO_ROWS = "The table has a header but no rows."
 
 
-def read_table(path: str | os.PathLike[str], target: str, features: Sequence[str] | None = None) -> Dataset:
-    """Read a CSV, TSV, Excel or Parquet file.
+def read_table(
+    path: str | os.PathLike[str],
+    target: str | int,
+    features: Names | None = None,
+    *,
+    exclude: Names = (),
+    levels: Names = (),
+    as_is: Names = (),
+    missing: Codes = (),
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+    header: bool = True,
+    weights: str | None = None,
+    se: str | None = None,
+    folds_by: str | None = None,
+) -> Dataset:
+    """Read a text, Excel, Parquet, Stata or SPSS file. Raises InputError for one that cannot be used.
 
-    Without `features`, every usable column but the target is one, and `left_out` says why the rest are not.
-    Rows with a missing value go to `dropped_rows`. Raises InputError for a file that cannot be used.
+    Args:
+        path: The file. Its ending gives the format.
+        target: The column to predict.
+        features: The columns to predict it from. By default, every other usable one.
+        exclude: Columns that are not features.
+        levels: Columns that hold levels, even if they are written in digits.
+        as_is: Columns to take as written: without suspecting codes or identifiers, or merging letter case.
+            For the target, also without looking for closing rows of totals.
+        missing: Codes for a missing value, such as -999, or "age:99" for one column.
+        decimal: "." or ",", for numbers such as 1,234 that have two readings.
+        sheet: A workbook's sheet, by name or counted from 1.
+        header: False if the first row is data. The columns are then named 1, 2, ….
+        weights: A column of row precisions.
+        se: A column of known standard errors, in place of `weights`.
+        folds_by: A column whose labels keep rows together when some are held out.
+
+    Returns:
+        The complete rows. `left_out`, `dropped_note` and `notes` say what else the file held.
+
+    Example:
+        data = read_table("trial.csv", "yield", levels="plot", missing=-999)
     """
-    from bayescompare.data.features import training_parts
+    from bayescompare.data.reading.training import Request
 
-    asked_for = [features] if isinstance(features, str) else [] if features is None else list(features)
-    with _reading(path):
-        sheet = _read_sheet(Path(path), [target])
-        (at,) = find_columns([target], sheet.names, asked_for)
-        positions = find_columns(asked_for, sheet.names)
-        if at in positions:
-            raise InputError(f"Column {sheet.names[at]!r} is the target, so it cannot be a feature too.")
-        chosen = None if features is None else [sheet.columns[position] for position in positions]
-        return Dataset.from_parts(*training_parts(sheet, sheet.columns[at], chosen), source=os.fspath(path))
+    options = ReadOptions.checked(exclude, levels, as_is, missing, decimal, sheet, header)
+    request = Request(as_texts("features", features), features is None, weights=weights, se=se, folds_by=folds_by)
+    return _read_file(path, str(target), request, options)
+
+
+def read_columns(
+    table: Any,
+    target: str,
+    named: Sequence[str],
+    others: bool = False,
+    options: ReadOptions = NO_OPTIONS,
+    *,
+    weights: str | None = None,
+    se: str | None = None,
+    folds_by: str | None = None,
+) -> Dataset:
+    """The columns of a formula, from a path, a pandas or Polars frame or a dictionary of columns.
+
+    Each `named` column is a feature or an error, and an empty cell in it drops the row. It may be text that differs
+    in every row, and is text if `options.levels` lists it. With `others`, every other usable column is a feature too.
+    """
+    from bayescompare.data.reading.features import Role
+    from bayescompare.data.reading.frames import sheet_from_frame
+    from bayescompare.data.reading.training import Request
+
+    request = Request(tuple(dict.fromkeys(named)), others, Role.TERM, weights, se, folds_by)
+    if isinstance(table, str | os.PathLike):
+        return _read_file(table, target, request, options)
+    return _training_data(sheet_from_frame(table), target, request, options)
 
 
 def read_matching(
-    path: str | os.PathLike[str], trained_on: Inputs, needed: Sequence[str], target: str | None
+    path: str | os.PathLike[str], trained_on: Inputs, needed: Sequence[str], target: str | None, **stated: Any
 ) -> Dataset:
     """Read new rows with the `needed` columns of `trained_on`, named and typed as they were there.
 
+    The training table's options hold, but for those `stated` anew: missing, decimal, sheet or header.
     Without a target, t is zeros, and the result may have no rows if every one was dropped.
     """
-    from bayescompare.data.features import matching_parts
+    from bayescompare.data.reading.files import naming, read_sheet
+    from bayescompare.data.reading.matching import by_position, matching_data
 
-    with _reading(path):
-        sheet = _read_sheet(Path(path), needed if target is None else [*needed, target])
-        return Dataset.from_parts(*matching_parts(sheet, trained_on, needed, target), source=os.fspath(path))
+    anew = ReadOptions.checked(**stated)
+    options = replace(trained_on.reading, **{name: getattr(anew, name) for name in stated})
+    options = replace(options, missing=(*trained_on.reading.missing, *anew.missing))
+    wanted = needed if target is None else [*needed, target]
+    with naming(path):
+        sheet = read_sheet(Path(path), wanted, options, sheet_may_be_absent="sheet" not in stated)
+        if len(sheet.lines) == 0 and (target is not None or not sheet.blank_lines):
+            raise InputError(_NO_ROWS)
+        if not options.header:
+            sheet = by_position(sheet, options, has_target=target is not None)
+        data = matching_data(sheet, trained_on, needed, target, options, "decimal" not in stated)
+    data.source = os.fspath(path)
+    return data
 
 
-def _read_sheet(path: Path, wanted: Sequence[str]) -> "Sheet":
-    path = path.expanduser()
-    if not path.is_file():
-        raise InputError("This is not a regular file." if path.exists() else "There is no such file.")
-    if path.stat().st_size == 0:
-        raise InputError("The file is empty.")
-    if path.suffix.lower() in _WORKBOOKS:
-        from bayescompare.data.excel import read_excel
+def _read_file(path: str | os.PathLike[str], target: str, request: "Request", options: ReadOptions) -> Dataset:
+    from bayescompare.data.reading.files import naming, read_sheet
 
-        sheet = read_excel(path, wanted)
-    elif path.suffix.lower() in _PARQUET:
-        from bayescompare.data.parquet import read_parquet
+    with naming(path):
+        data = _training_data(read_sheet(Path(path), [target], options), target, request, options)
+    data.source = os.fspath(path)
+    return data
 
-        sheet = read_parquet(path)
-    else:
-        from bayescompare.data.delimited import read_delimited
 
-        sheet = read_delimited(path, wanted)
+def _training_data(sheet: "Sheet", target: str, request: "Request", options: ReadOptions) -> Dataset:
+    from bayescompare.data.reading.training import training_data
+
     if len(sheet.lines) == 0:
-        raise InputError("The table has a header but no rows.")
-    return sheet
-
-
-@contextmanager
-def _reading(path: object) -> Iterator[None]:
-    """Whatever goes wrong becomes an InputError that names the file."""
-    from pyarrow import ArrowException
-
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"Expected a file's path, not a {type(path).__name__}. Dataset takes arrays and frames.")
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except UnicodeError:
-        raise InputError(f"{path}: The text is not UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.") from None
-    except (OSError, ArrowException, csv.Error) as error:
-        raise InputError(f"{path}: The file cannot be read ({getattr(error, 'strerror', None) or error}).") from None
+        raise InputError(_NO_ROWS)
+    (position,) = find_columns([target], sheet.names, request.named)
+    if not options.header:
+        options = replace(options, width=len(sheet.columns), target_position=position)
+    return training_data(sheet, sheet.columns[position], request, options)

@@ -37,3 +37,14 @@ def precisions(values: Array, known_noise: bool, error_at: Callable[[int, str], 
 def unstated_weight(known_noise: bool) -> float:
     """The ω of a new row that has none: the usual noise, or no noise where each row brings its own."""
     return np.inf if known_noise else 1.0
+
+
+def no_standard_errors(column: str | None) -> InputError:
+    where = "in Dataset(X, t, se=…)" if column is None else f"in a column {column!r}"
+    return InputError(f"The training rows have known standard errors, so test rows need theirs too, {where}.")
+
+
+def require_standard_errors(test_weights: Array | None, known_noise: bool) -> None:
+    """A row without noise has no density to score."""
+    if known_noise and (test_weights is None or np.isinf(test_weights).any()):
+        raise no_standard_errors(None)

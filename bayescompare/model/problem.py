@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bayescompare.arrays import Array, Indices
-from bayescompare.data.dataset import Dataset
+from bayescompare.data.dataset import Dataset, left_out_note
 from bayescompare.errors import InputError, NoNoiseError
 from bayescompare.model.decomposition import EPS, decompose
 from bayescompare.model.design import Design, learn_design
@@ -14,7 +14,6 @@ from bayescompare.model.model import Model
 from bayescompare.model.one_row import Downdates
 from bayescompare.model.priors import Priors
 from bayescompare.model.spectrum import Spectrum
-from bayescompare.phrases import counted, lines, listing
 
 FEWEST_OBSERVATIONS = 2
 
@@ -43,8 +42,7 @@ class Problem:
     @property
     def notes(self) -> tuple[str, ...]:
         """What was left out of the data."""
-        columns = listing([f"{name} ({reason})" for name, reason in self.left_out.items()])
-        return tuple(filter(None, [columns and f"Left out: {columns}.", dropped_note(self.data)]))
+        return tuple(filter(None, [left_out_note(self.left_out), self.data.dropped_note, *self.data.notes]))
 
     def without(self, rows: Indices, spectrum: Spectrum | None = None) -> "Problem":
         """The same basis on the other rows, whose spectrum may be known already."""
@@ -98,11 +96,6 @@ class Problem:
         pairs = "; ".join(f"{data.lines[row]} repeats {data.lines[first[group[row]]]}" for row in repeats[:5])
         more = "; …" if len(repeats) > 5 else ""
         return f" The cause is repeated rows (line {pairs}{more}), which make the noise look like zero."
-
-
-def dropped_note(data: Dataset) -> str:
-    dropped = data.dropped_rows
-    return f"Dropped {counted(len(dropped), 'row')} with a missing value: {lines(dropped)}." if dropped else ""
 
 
 def require_dataset(data: object) -> None:

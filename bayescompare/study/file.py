@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bayescompare.data.options import LIST_KEYS
 from bayescompare.errors import InputError, require_choice, require_integer
 from bayescompare.study.identity import Value, canonical
 
@@ -104,6 +105,8 @@ def _section(section: str, table: Any) -> Section:
         where, values = f"[{section}] {key}", value if isinstance(value, tuple) else (value,)
         if key in KEYS["trials"] or key in KEYS["selection"]:
             raise InputError(f"{key} is a key of the whole study. Move it above [{section}] and the other tables.")
+        if section == "data" and "target" in settings and key in LIST_KEYS and values:
+            continue  # no axis, so it may mix kinds, as in missing = [-999, "n.d."]
         if not values:
             raise InputError(f"{where} is an empty list, which leaves no grid point.")
         for item in values:

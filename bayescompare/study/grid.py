@@ -10,6 +10,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from bayescompare.data.dataset import left_out_note
+from bayescompare.data.options import LIST_KEYS, READING_KEYS
 from bayescompare.errors import InputError, require_choice
 from bayescompare.jobs import Settings
 from bayescompare.methods import METHODS, choose_methods, reference_method
@@ -19,7 +21,7 @@ from bayescompare.options import SELECTION_VALIDATION, Options, read_options
 from bayescompare.selection.run import name_candidates
 from bayescompare.study.cell import Cell, Layout
 from bayescompare.study.choices import CHOICES, criteria
-from bayescompare.study.file import SECTIONS, Section, StudyFile, check_document, names, read_document
+from bayescompare.study.file import SECTIONS, Section, StudyFile, check_document, read_document
 from bayescompare.study.identity import Value, canonical, code_version, digest
 from bayescompare.study.measures import DEFAULT_SCORES, SCORES
 from bayescompare.study.sources import Simulator, Source, configure, custom_source, open_source
@@ -97,19 +99,36 @@ def _plan(file: StudyFile, base: Path, simulator: Simulator | None, max_replicat
             cells.append(Cell(key, where, sampling, seed_key, models, settings, scores, labels, layout.run))
     skipped = [name for name in file.methods or () if any(name.strip().lower() not in s.methods for *_, s in variants)]
     notes = [f"{name} needs Gaussian noise, so it is skipped where the noise is Student-t." for name in skipped]
+    notes += _table_notes(cells)
     return Study(file, _column_names(axes, layout), tuple(cells), layout, tuple(notes))
 
 
+def _table_notes(cells: list[Cell]) -> list[str]:
+    """What was left out of each table, or changed in reading it."""
+    tables = dict.fromkeys(cell.sampling.source.table for cell in cells)
+    notes = []
+    for table in tables:
+        if table is not None:
+            sentences = [left_out_note(table.left_out), table.dropped_note, *table.notes]
+            notes += [f"{table.source}: {sentence}" for sentence in sentences if sentence]
+    return list(dict.fromkeys(notes))
+
+
 def _source_reader(data: Section, base: Path, simulator: Simulator | None) -> Callable[[dict[str, Value]], Source]:
-    """Takes a table's `features` out of `data`: that list names columns, and is no axis."""
+    """Takes a table's reading options out of `data`: their lists name columns or codes, and are no axes."""
     if simulator is not None:
         if "source" in data:
             raise InputError("[data] names a source, and a simulator is passed too. Leave one out.")
         source = custom_source(simulator)
         return lambda point: source
-    features = names("A table's features", data.pop("features")) if {"target", "features"} <= set(data) else None
+    reading = {}
+    if "target" in data:
+        reading = {key: data.pop(key) for key in READING_KEYS if key in data}
+    for key, value in reading.items():
+        if isinstance(value, tuple) and key not in LIST_KEYS:
+            raise InputError(f"[data] {key} says how the table is read, so it takes one value and not a list.")
     read = cache(open_source)
-    return lambda point: read(point.get("source"), point.get("target"), features, base)
+    return lambda point: read(point.get("source"), point.get("target"), base, **reading)
 
 
 def _values(section: Section, key: str) -> tuple[Value, ...]:

@@ -63,7 +63,8 @@ def resample(table: Dataset, seed: int, *, rows: int | None = None, test_rows: i
     return Simulation(table.take(np.sort(order[:rows])), table.take(np.sort(order[-test_rows:])))
 
 
-def open_source(name: Value | None, target: Value | None, features: tuple[str, ...] | None, base: Path) -> Source:
+def open_source(name: Value | None, target: Value | None, base: Path, **reading: Any) -> Source:
+    """`reading` holds keywords of `read_table`."""
     if not isinstance(name, str):
         raise InputError(f"[data] needs a source: {', '.join(SIMULATORS)}, or the path of a table.")
     if name in SIMULATORS:
@@ -72,9 +73,9 @@ def open_source(name: Value | None, target: Value | None, features: tuple[str, .
         return Source(SIMULATORS[name], name)
     if target is None and not Path(name).suffix:
         raise unknown_name("source", name, SIMULATORS)
-    if not isinstance(target, str):
+    if not isinstance(target, str | int) or isinstance(target, bool):
         raise InputError(f'Say which column of {name} to predict, with target = "COLUMN" under [data].')
-    table = read_table(base / Path(name).expanduser(), target, features)
+    table = read_table(base / Path(name).expanduser(), str(target), **reading)
     table.source = name
     return Source(partial(resample, table), "table", table, content_digest([table]))
 

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 from pytest import approx
 from reference import CASES
@@ -13,6 +14,7 @@ from bayescompare.cli.main import main
 from bayescompare.comparison.tables import methods_table
 
 QUICK = ["--methods", "evidence,exact", "--no-report"]
+FAULTS = CASES / "faults"
 LINE = [str(CASES / "line.csv"), "--target", "t"]
 
 
@@ -67,7 +69,7 @@ def test_what_was_dropped_is_shown_and_text_stays_text(run, tmp_path):
         r"[red]$x_1$ 重\x1b[2J",
         "id (identifier",
         "c (constant)",
-        "Dropped 1 row with a missing value: line 6",
+        "Dropped 1 row with a missing value in t: line 6",
     ):
         assert text in out
     assert strict_json(run("compare", "a.csv", "--target", "t", "--json", *QUICK).out)["data"]["dropped_rows"] == [6]
@@ -97,11 +99,65 @@ def test_predict_matches_by_name_and_keeps_rows_in_place(run, tmp_path):
     (tmp_path / "new.csv").write_text("other,batch\n1,NA\n2,A\n3,\n4,Z\n")
     out, err = run("predict", "saved", "new.csv", "--method", "evidence")
     empty, seen, also_empty, unseen = csv.DictReader(io.StringIO(out))
-    assert empty == also_empty == dict.fromkeys(["mean", "sd", "q05", "median", "q95"], "")
+    assert empty == also_empty == dict.fromkeys(["mean", "sd", "q05", "median", "q95", "warning"], "")
     assert float(seen["mean"]) == bc.load(tmp_path / "saved").fits["evidence"].predict({"Batch": ["A"]}).mean[0]
     assert float(unseen["sd"]) ** 2 == approx(2451.25 + 1764.05 + 2451.25 / 30 + 1764.05 / 6, abs=0.02)
     assert "lines 2 and 4" in err
     assert "never saw" in err
+    assert (seen["warning"], unseen["warning"]) == ("", "unseen level: Batch")
+
+
+@pytest.mark.parametrize("form", ["csv", "xlsx", "parquet", "one column"])
+def test_predict_gives_a_row_for_a_blank_one(run, tmp_path, form):
+    features = "a" if form == "one column" else "a,b"
+    run("compare", str(FAULTS / "blank_row_train.csv"), "--target", "y", "--features", features, "--out", "s", *QUICK)
+    path = tmp_path / f"new.{form}"
+    new = pd.read_csv(FAULTS / "blank_row_new.csv")
+    if form == "xlsx":
+        new.to_excel(path, engine="xlsxwriter", index=False)
+    elif form == "parquet":
+        new.to_parquet(path)
+    else:
+        path.write_text("a\n1\n\n3\n9\n\n" if form == "one column" else (FAULTS / "blank_row_new.csv").read_text())
+    out, err = run("predict", "s", str(path))
+    assert [bool(row["mean"]) for row in csv.DictReader(io.StringIO(out))] == [True, False, True, True]
+    assert "A missing value in a" in err
+
+
+@pytest.mark.parametrize("basis", ["linear", "spline_6", "poly_2"])
+def test_predict_flags_rows_outside_the_training_range(run, tmp_path, basis):
+    run("compare", str(FAULTS / "spline_train.csv"), "--target", "y", "--basis", basis, "--out", "saved", *QUICK)
+    seen = pd.read_csv(FAULTS / "spline_train.csv").x
+    (tmp_path / "new.csv").write_text(f"x\n{seen.min()}\n30\n{seen.max()}\n-1\n")
+    out, err = run("predict", "saved", "new.csv")
+    assert [row["warning"] for row in csv.DictReader(io.StringIO(out))] == ["", "outside range: x"] * 2
+    assert "outside the training range of x (" in err
+    assert "lines 3 and 5" in err
+
+
+def test_reading_options_hold_for_the_test_table_and_for_predict(run, tmp_path):
+    table = str(FAULTS / "sentinel.csv")
+    arguments = ("compare", table, "--target", "y", "--missing=-999", "--test", table, "--out", "saved", "--json")
+    data = strict_json(run(*arguments, *QUICK).out)["data"]
+    assert (data["rows"], data["test"]["rows"], data["dropped_for"]) == (21, 21, {"z": 3})
+    assert run("predict", "saved", table).out.count(",,,,,") == 3
+    assert run("predict", "saved", table, "--missing", "x:6").out.count(",,,,,") == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "features"),
+    [
+        ("comma_in_name.csv", ["--features", "flow, inlet,z"], ["flow, inlet", "z"]),
+        ("comma_in_name.csv", ["--features", '"flow, inlet"'], ["flow, inlet"]),
+        ("integer_groups.csv", ["--levels", "subject", "--exclude", "z"], ["x", "subject"]),
+        ("no_header.csv", ["--no-header", "--target", "3"], ["1", "2"]),
+        ("thousands.csv", ["--decimal", "."], ["a", "b"]),
+        ("id_column.csv", ["--as-is", "passengerid"], ["PassengerId", "a", "b"]),
+    ],
+)
+def test_reading_options(run, name, options, features):
+    out = run("compare", str(FAULTS / name), "--target", "y", *options, "--json", *QUICK).out
+    assert strict_json(out)["data"]["features"] == features
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,6 @@ def read_column(save):
         (["+1", "1E3", ".5", "5."], ",", [1, 1000, 0.5, 5]),
         (["TRUE", "false", "True"], ",", [1, 0, 1]),
         (["1.234", "2.345"], ",", [1.234, 2.345]),
-        (["1,234", "2,345"], ";", [1.234, 2.345]),
         (["1.234", "0.345"], ";", [1.234, 0.345]),
         (["1,234", "2,5"], "\t", [1.234, 2.5]),
         (["1,234.5", "2,345", "7"], ",", [1234.5, 2345, 7]),
@@ -43,6 +42,7 @@ def test_numbers(read_column, cells, separator, values):
     [
         (["987", "1,234"], ",", "'1,234' is ambiguous"),
         (["987", "1,234"], "\t", "'1,234' is ambiguous"),
+        (["", "1,234", "2,345"], ";", "'1,234' is ambiguous: it could be 1.234 or 1234"),
         (["987", "1.234"], ";", "'1.234' is ambiguous"),
         (["3,5", "1.234"], ";", "'1.234' is ambiguous"),
         (["3.5", "1,234"], ",", "'1,234' is ambiguous"),
@@ -62,7 +62,7 @@ def test_numbers(read_column, cells, separator, values):
 )
 def test_bad_cells_are_named(read_column, cells, separator, message):
     with pytest.raises(InputError, match=f"Line 3, column 'c': {message}"):
-        read_column(cells, separator=separator)
+        read_column(cells, features=["c", "x"], separator=separator)
 
 
 def test_an_unused_column_may_hold_anything(read_column):
@@ -79,13 +79,14 @@ def test_levels(read_column, levels):
 
 @pytest.mark.parametrize("gap", ["", " ", "NA", "N/A", "NaN", "null", "#N/A", "None", "-", ".", "?"])
 def test_missing_numbers(read_column, gap):
-    data = read_column([1, gap, 3])
+    data = read_column([1, gap, 3], features=["c"])
     assert (data.dropped_rows, data.lines.tolist(), data.t.tolist()) == ((3,), [2, 4], [0, 4])
 
 
 def test_missing_levels_and_targets(save):
-    data = read_table(save("g,t\na,1\nNA,2\nb,\n,4\na,5\nb,6\n"), "t")
-    assert (data.dropped_rows, data.inputs.text["g"].tolist()) == ((3, 4, 5), ["a", "a", "b"])
+    data = read_table(save("g,t\na,1\nNA,2\nb,\n,4\na,5\nb,6\n" + "a,7\n" * 20), "t")
+    assert (data.dropped_rows, data.inputs.text["g"][:3].tolist()) == ((3, 4, 5), ["a", "a", "b"])
+    assert data.dropped_note == "Dropped 3 rows with a missing value in g (2) and t (1): lines 3, 4 and 5."
 
 
 @pytest.mark.parametrize(
@@ -93,7 +94,7 @@ def test_missing_levels_and_targets(save):
     [
         ("ID", [7, 8, 9], "identifier"),
         ("index", [0, 1, 2], "identifier"),
-        ("Row", ["a", "a", "b"], "identifier"),
+        ("Row", ["a", "b", "c"], "identifier"),
         ("c", ["Ann", "Bo", "Cy"], "identifier"),
         ("c", ["2024-01-02", "2024-01-02", "2024-01-03"], "dates"),
         ("c", ["1/2/24", "1/2/24", "13/2/24"], "dates"),
@@ -101,7 +102,7 @@ def test_missing_levels_and_targets(save):
         ("c", ["2 Jan 2024", "2 Jan 2024", "Jan 3, 2024"], "dates"),
         ("c", ["2024-01-02T10:00:00Z"] * 3, "dates"),
         ("c", ["", "NA", ""], "empty"),
-        ("c", ["check", "", "check"], "constant"),
+        ("c", ["5", "", "5"], "constant"),
     ],
 )
 def test_left_out(read_column, name, cells, reason):

@@ -70,16 +70,16 @@ def test_frames_are_classified_like_files(frame):
     }
     X = frame(columns)
     data = Dataset(X, {"yield": X["yield"]} if frame is dict else X["yield"])
-    assert (data.inputs.names, data.target_name) == (("count", "flag", "site"), "yield")
-    assert (data.inputs.numeric.tolist(), data.inputs.text["site"].tolist()) == ([[0, 1], [1, 0]], ["a", "b"])
-    assert (data.dropped_rows, set(data.left_out)) == ((3, 4), {"id", "day", "yield"})
+    assert (data.inputs.names, data.target_name) == (("count", "site"), "yield")
+    assert data.inputs.text["site"].tolist() == ["a", "b", "(blank)", "a"]
+    assert (data.dropped_rows, set(data.left_out)) == ((), {"id", "flag", "day", "yield"})
 
 
 @pytest.mark.parametrize(
     "X", [pd.Series([1, 2, None, 1], dtype="category"), pl.Series(["1", "2", None, "1"], dtype=pl.Categorical)]
 )
 def test_categories_stay_text(X):
-    assert Dataset(X, range(4)).inputs.text["x"].tolist() == ["1", "2", "1"]
+    assert Dataset(X, range(4)).inputs.text["x"].tolist() == ["1", "2", "(blank)", "1"]
 
 
 def test_rows_of_mixed_values():

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bayescompare.data import delimited, limits
+from bayescompare.data import limits
+from bayescompare.data.reading import delimited
 from bayescompare.data.table import read_table
 from bayescompare.errors import InputError
 
@@ -123,13 +124,13 @@ def test_floats_round_trip(save):
         ("x,t", "no rows"),
         ("x,t\n\n,\n", "no rows"),
         ("1,2e-3\n3,4\n", "no header"),
-        ("x,t\n1,2\n3\n4,5\n", "Line 3 has 1 cells where the header has 2"),
+        ("x,t\n1,2\n3\n4,5\n", "Line 3 has 1 cell where the table has 2"),
         ("x,t\n1,2,5\n2,3,5\n3,4,5\n", "Line 2 has 3 cells"),
         ('x,note,t\n1,"a\nb",2\n3,c\n4,d,5\n', "Line 4 has 2 cells"),
         ('t,x,note\n1,2,a\n2,3,"b\n3,4,a\n4,5,b\n', "Line 3 opens a quotation mark"),
         ('x,note,t\n1,"a,2\n2,b",3\n3,a,4\n', "Line 2 opens a quotation mark"),
         ("site,t\na,1\na,2\nb,3\nTotal,6\n", "Line 5, column 'site': 'Total' looks like a summary"),
-        ("x,t\ncm,kg\n1,2\n3,4\n", "Line 2, column 't': 'kg' is not a number"),
+        ("x,t\n5,kg\n1,2\n3,4\n", "Line 2, column 't': 'kg' is not a number"),
         ("x,t\n1,2\n3,4\0\n" + "5,6\n" * 100, "Line 3, column 't'"),
         ("x,x,t\n1,2,3\n4,5,6\n", "More than one column is named 'x'"),
         ("x,t,t\n1,2,3\n4,5,6\n", "More than one column is named 't'"),

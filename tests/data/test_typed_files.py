@@ -40,15 +40,19 @@ def test_excel_as_people_lay_it_out(workbook):
         [None, "2.5", 8, "a", day, False, 20],
         [None, None, 9, "b", day, True, 30],
     ]
-    data = read_table(workbook(data=rows), "t")
+    data = read_table(workbook(data=rows), "t", ["dose", "400", "treated", "site"])
+    assert read_table(workbook(data=rows), "t").left_out["day"] == "dates or times"
     assert data.inputs.names == ("Dose", "400", "treated", "site")
     assert (data.inputs.numeric.tolist(), data.t.tolist()) == ([[1.234, 7, 1], [2.5, 8, 0]], [10, 20])
-    assert (data.lines.tolist(), data.dropped_rows, data.left_out) == ([4, 6], (7,), {"day": "dates or times"})
+    assert (data.lines.tolist(), data.dropped_rows) == ([4, 6], (7,))
 
 
 def test_excel_finds_the_sheet_and_names_its_rivals(workbook):
     data = read_table(workbook(blank=[], notes=[["t", "the target"]], first=ROWS, second=ROWS[:2]), "t")
-    assert (data.t.tolist(), data.left_out) == ([2, 5], {"sheet 'second'": "only sheet 'first' was read"})
+    assert (data.t.tolist(), data.left_out) == (
+        [2, 5],
+        {"sheet 'second'": "only sheet 'first' was read; --sheet chooses"},
+    )
 
 
 @pytest.mark.parametrize(
@@ -78,10 +82,11 @@ def test_parquet_types(tmp_path):
         "t": [1.0, 2.0, 3.0],
     }
     pq.write_table(pa.table(columns), tmp_path / "table.parquet", row_group_size=2)
-    data = read_table(tmp_path / "table.parquet", "t")
+    assert list(read_table(tmp_path / "table.parquet", "t").left_out) == ["single", "day", "tags"]
+    data = read_table(tmp_path / "table.parquet", "t", ["small", "single", "money", "flag", "batch"])
     assert data.inputs.numeric.tolist() == [[1, 0.5, 0.1, 1], [2, 1.5, 0.7, 0]]
     assert data.inputs.text["batch"].tolist() == ["1", "1"]
-    assert (data.lines.tolist(), data.dropped_rows, list(data.left_out)) == ([1, 2], (3,), ["site", "day", "tags"])
+    assert (data.lines.tolist(), data.dropped_rows) == ([1, 2], (3,))
 
 
 def test_parquet_from_pandas_and_polars(tmp_path):

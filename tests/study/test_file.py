@@ -1,4 +1,5 @@
 import pytest
+from reference import CASES
 
 import bayescompare as bc
 from bayescompare.cli.main import main
@@ -116,3 +117,14 @@ def test_a_dry_run_counts_what_is_left_and_saves_nothing(tmp_path, monkeypatch, 
     assert main(["run", "study.toml", "--dry-run"]) == 0
     assert "Still to do: 2." in capsys.readouterr().out
     assert main(["run", "absent.toml"]) == main(["run", "study.toml", "--workers", "0"]) == 2
+
+
+def test_a_tables_reading_options_are_no_axes_and_their_effect_is_noted():
+    table = str(CASES / "faults" / "sentinel.csv")
+    data = {"source": table, "target": "y", "missing": [-999, "n.d."], "exclude": ["x"], "decimal": "."}
+    study = plan_study({"data": data, "methods": ["evidence"]})
+    (cell,) = study.cells
+    assert (len(cell.sampling.source.table), cell.sampling.source.table.inputs.names) == (21, ("z",))
+    assert "Dropped 3 rows with a missing value in z" in study.notes[0]
+    with pytest.raises(bc.InputError, match="takes one value"):
+        plan_study({"data": data | {"decimal": [".", ","]}})

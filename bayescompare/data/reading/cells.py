@@ -44,8 +44,17 @@ def select(cells: Cells, mask: Mask) -> Cells:
     return cells.filter(pa.Array.from_buffers(pa.bool_(), len(mask), [None, bits]))
 
 
+def contains(cells: Cells, text: str) -> bool:
+    return bool(compute("any", compute("match_substring", cells, text)).as_py())
+
+
 def trim(cells: Cells) -> Cells:
     return compute("utf8_trim_whitespace", cells)
+
+
+def heads(columns: list[Cells], depth: int) -> Cells:
+    """The first cells of each column in turn, trimmed. As one chunk, since each chunk compiles a pattern anew."""
+    return trim(pa.chunked_array([pa.concat_arrays([chunk for cells in columns for chunk in cells[:depth].chunks])]))
 
 
 def is_blank(cells: Cells) -> Mask:

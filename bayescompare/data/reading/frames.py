@@ -9,17 +9,33 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from bayescompare.data.features import Parts, matching_parts, training_parts
+from bayescompare.arrays import Indices
+from bayescompare.data.dataset import Dataset
 from bayescompare.data.inputs import Inputs
 from bayescompare.data.limits import require_within_limits
 from bayescompare.data.matrices import as_array, as_matrix, require_same_rows, require_width
 from bayescompare.data.names import default_names, given_names, name_key, tidy_name
-from bayescompare.data.sheet import Column, Sheet, column_from_arrow, column_from_categories, column_from_objects
+from bayescompare.data.options import ReadOptions
+from bayescompare.data.reading.levels import read_levels
+from bayescompare.data.reading.matching import matching_data
+from bayescompare.data.reading.sheet import (
+    Column,
+    Sheet,
+    column_from_arrow,
+    column_from_categories,
+    column_from_objects,
+    duration_column,
+)
+from bayescompare.data.reading.training import Request, training_data
 from bayescompare.errors import InputError
+from bayescompare.phrases import listing
 
 
-def parts_from_objects(X: Any, t: Any, names: Sequence[str] | None, target_name: str | None) -> Parts:
-    _require_same_index(X, t)
+def data_from_objects(
+    X: Any, t: Any, names: Sequence[str] | None, target_name: str | None, options: ReadOptions
+) -> tuple[Dataset, int]:
+    """The dataset, and the number of rows that were given."""
+    require_same_index(X, t, "t")
     columns, named = _columns(X, "X")
     if names is not None:
         columns = _renamed(columns, given_names(names, len(columns)))
@@ -33,8 +49,31 @@ def parts_from_objects(X: Any, t: Any, names: Sequence[str] | None, target_name:
     columns = [column for column in columns if column not in copies]
     sheet = Sheet([*columns, target], np.arange(1, len(target.values) + 1))
     sheet.left_out.update({column.name: "the target" for column in copies})
-    # Every column of an array is a feature, as new rows will be matched to them by position.
-    return training_parts(sheet, target, None if named else columns)
+    if named:
+        return training_data(sheet, target, Request(), options), len(sheet.lines)
+    # An array is taken as it is, and every column is a feature, as new rows will be matched to them by position.
+    if options.exclude:
+        raise InputError("Every column of an array is a feature, so none can be excluded. Pass the others alone.")
+    request = Request([column.name for column in columns], others=False)
+    return training_data(sheet, target, request, replace(options, as_is=tuple(sheet.names))), len(sheet.lines)
+
+
+def sheet_from_frame(table: Any) -> Sheet:
+    columns, named = _columns(table, "The table")
+    if not named:
+        raise InputError("The table must be a file's path, or a data frame or a dictionary with named columns.")
+    return Sheet(columns, np.arange(1, len(columns[0].values) + 1))
+
+
+def labels_from_objects(values: Any, rows: int, kept: Indices) -> tuple[NDArray[np.str_], str | None]:
+    """The cluster of each `kept` row as text, and the column's name if it has one."""
+    columns, named = _columns(values, "clusters")
+    if len(columns) != 1 or len(columns[0].values) != rows:
+        raise InputError(f"clusters must hold one label for each of the {rows:,} rows.")
+    levels = read_levels(columns[0], ReadOptions())
+    if (empty := levels.empty[kept]).any():
+        raise InputError(f"Row {kept[empty.argmax()] + 1} of clusters has no label.")
+    return levels.text(slice(None))[kept], columns[0].name if named else None
 
 
 def inputs_from_objects(X: Any, trained_on: Inputs, needed: Sequence[str]) -> Inputs:
@@ -45,10 +84,13 @@ def inputs_from_objects(X: Any, trained_on: Inputs, needed: Sequence[str]) -> In
         require_width(len(columns), len(trained_on.names))
         columns = _renamed(columns, trained_on.names)
     rows = len(columns[0].values) if columns else len(X)
-    parts = matching_parts(Sheet(columns, np.arange(1, rows + 1)), trained_on, needed, None)
-    if parts.dropped_rows:
-        raise InputError(f"Row {parts.dropped_rows[0]} of X has a missing value (NaN), so it cannot be predicted.")
-    return parts.inputs
+    data = matching_data(Sheet(columns, np.arange(1, rows + 1)), trained_on, needed, None, trained_on.reading)
+    if data.dropped_rows:
+        raise InputError(
+            f"Row {data.dropped_rows[0]} of X has a missing value (NaN), so it cannot be predicted. "
+            f"Values are missing in {listing(list(data.dropped_for))}."
+        )
+    return data.inputs
 
 
 def _columns(table: Any, label: str, width: int = 1) -> tuple[list[Column], bool]:
@@ -99,16 +141,21 @@ def _pandas_column(name: str, series: Any) -> Column:
         return column_from_categories(name, labels, series.cat.codes.to_numpy().astype(np.intp) % len(labels))
     if series.dtype.kind in "biuf":
         return Column(name, series.to_numpy(dtype=np.float64, na_value=np.nan))
-    if series.dtype.kind in "mM" or series.dtype.name.startswith("period"):
-        return Column(name, np.full(len(series), np.nan), "dates")
+    if series.dtype.kind in "mM":
+        return column_from_arrow(name, pa.chunked_array([pa.Array.from_pandas(series)]))
+    if series.dtype.name.startswith("period"):
+        return replace(_pandas_column(name, series.astype("string")), declared="dates")
     return column_from_objects(name, series.to_numpy(dtype=object, na_value=None).tolist())
 
 
 def _array_column(name: str, array: NDArray[Any]) -> Column:
     if array.dtype == np.float64:
         return Column(name, array)
-    if array.dtype.kind in "mM":
-        return Column(name, np.full(len(array), np.nan), "dates")
+    if array.dtype.kind == "m":
+        return duration_column(name, array / np.timedelta64(1, "s"))
+    if array.dtype.kind == "M":
+        texts = np.where(np.isnat(array), np.array(None), array.astype(str))
+        return replace(column_from_objects(name, texts.tolist()), declared="dates")
     return column_from_objects(name, (array.astype(str) if array.dtype.kind == "S" else array).tolist())
 
 
@@ -125,13 +172,13 @@ def _is_copy(column: Column, target: Column) -> bool:
     return bool(column.values.equals(target.values))
 
 
-def _require_same_index(X: Any, t: Any) -> None:
-    parts = [*(X.values() if isinstance(X, Mapping) else [X]), t]
+def require_same_index(X: Any, column: Any, label: str) -> None:
+    parts = [*(X.values() if isinstance(X, Mapping) else [X]), column]
     indexes = [part.index for part in parts if _is(part, "pandas", "DataFrame") or _is(part, "pandas", "Series")]
     if any(len(index) == len(indexes[0]) and not index.equals(indexes[0]) for index in indexes[1:]):
         raise InputError(
-            "X and t have different pandas indexes, so their rows may not correspond. "
-            "Align them, or pass t.to_numpy() to pair them by position."
+            f"X and {label} have different pandas indexes, so their rows may not correspond. "
+            f"Align them, or pass {label}.to_numpy() to pair them by position."
         )
 
 
