@@ -10,10 +10,12 @@ from bayescompare.arrays import Array
 from bayescompare.data.limits import require_within_limits
 from bayescompare.errors import InputError
 
+_PLAIN_TYPES = (np.ndarray, list, tuple, range, float, int)
+
 
 def finite_matrix(values: Any, label: str, width: int = 1) -> Array | None:
     """The fast route, for arrays and lists of finite numbers. None for anything that needs a closer look."""
-    if not isinstance(values, np.ndarray | list | tuple | range | float | int):
+    if not isinstance(values, _PLAIN_TYPES):
         return None
     array = as_array(values, label)
     if array.dtype != np.float64:

@@ -24,8 +24,9 @@ def tidy_name(heading: object) -> str:
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in letter case, spaces or underscores."""
-    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+    """Equal for names that differ only in letter case, spaces, underscores or a leading #."""
+    key = "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+    return key.removeprefix("#") or key
 
 
 @lru_cache(maxsize=32)

@@ -1,6 +1,8 @@
 """Closing rows of sums, means or sds, which would pass for observations. They are known by their numbers."""
 
+from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from bayescompare.data.options import flag
 from bayescompare.data.reading.cells import matches, trim
 from bayescompare.data.reading.sheet import Sheet
 
+_MOMENTS = ("sum", "mean", "sd")
 _MOST_ROWS = 10
 _FEWEST_ABOVE = 3
 _COINCIDENCE = 1e-4
@@ -18,34 +21,38 @@ _LABEL = r"(?i:(?:grand )?totals?|sum|mean|average):?"
 
 def first_closing_row(target: Array, others: Sequence[Array]) -> int | None:
     """Where the summaries start, if the table ends in any. NaN is a cell without a number."""
-    filled = np.flatnonzero(~np.isnan(target))
+    filled = np.flatnonzero(np.isfinite(target))
     with np.errstate(all="ignore"):
-        for start in filled[_FEWEST_ABOVE:][-_MOST_ROWS:]:
+        for start in filled[max(_FEWEST_ABOVE, len(filled) // 2) :][-_MOST_ROWS:]:
             closing = filled[filled >= start]
             # The target alone clears nearly every table, at a small part of the cost.
-            above = _Above(target[:start])
-            if any(above.chance(target[row]) < 1 for row in closing) and _summarise(closing, [target, *others]):
+            above, values = _Above(target[:start]), target[closing]
+            could_be = any(map(above.moments, values)) and all(map(above.statistics, values))
+            if could_be and _chance_of_agreeing(closing, [target, *others]) < _COINCIDENCE:
                 return int(start)
     return None
 
 
-def _summarise(closing: Indices, columns: list[Array]) -> bool:
-    """Whether each row is some statistic of the rows above the first, and one of them beyond coincidence."""
+def _chance_of_agreeing(closing: Indices, columns: list[Array]) -> float:
+    """That observations would agree this well with the rows above. It is 1 unless each row is another statistic."""
     aboves = [(_Above(column[: closing[0]]), column) for column in columns]
-    least_chance = 1.0
+    chance = 1.0
+    taken: set[str] = set()
     for row in closing:
-        cells = [
-            (above, float(column[row])) for above, column in aboves if above.count > 1 and np.isfinite(column[row])
-        ]
-        agreeing = [above.has_statistic(value) for above, value in cells]
-        # A total may have a running number, or a rate, beside its sums.
-        if aboves[0][0].count < 2 or np.isinf(columns[0][row]) or not agreeing[0] or 2 * sum(agreeing) < len(cells):
-            return False
-        chances = [above.chance(value) for above, value in cells]
-        is_total = aboves[0][0].is_sum(columns[0][row])
-        if is_total or 3 * sum(agreeing) >= 2 * len(cells):
-            least_chance = min(least_chance, float(np.prod(chances)))
-    return least_chance < _COINCIDENCE
+        cells = [(above, float(column[row])) for above, column in aboves if np.isfinite(column[row])]
+        matched = [above.statistics(value) for above, value in cells]
+        if any("sum" in names and above.is_beyond(value) for names, (above, value) in zip(matched, cells, strict=True)):
+            # A row of totals may give the mean of a rate, and may have a running number.
+            matched = [names | {"sum"} if "mean" in names else names for names in matched]
+        votes = Counter(name for names in matched for name in names)
+        statistic = max(sorted(matched[0] - taken), key=lambda name: (votes[name], name in _MOMENTS), default=None)
+        if statistic is None or votes[statistic] < (1 / 2 if statistic == "sum" else 2 / 3) * len(cells):
+            return 1.0
+        taken.add(statistic)
+        for names, (above, value) in zip(matched, cells, strict=True):
+            if statistic in _MOMENTS and statistic in names:
+                chance *= above.chance(value)
+    return chance
 
 
 class _Above:
@@ -60,27 +67,43 @@ class _Above:
         deviations = self.values - self.mean
         self.sd = np.float64(np.sqrt(deviations @ deviations / (self.count - 1)))
 
-    def is_sum(self, value: float) -> bool:
-        return bool(abs(value - self.total) <= self._sum_tolerance(value))
+    def moments(self, value: float) -> set[str]:
+        """Which of the sum, the mean and the sd it could be."""
+        agrees = {
+            "sum": abs(value - self.total) <= self._sum_tolerance(value),
+            "mean": _is_near(value, self.mean),
+            "sd": _is_near(value, self.sd) or _is_near(value, self.sd * np.sqrt(1 - 1 / self.count)),
+        }
+        return {name for name in _MOMENTS if agrees[name]}
 
-    def chance(self, value: float) -> float:
-        """Roughly how often an observation would be this near the sum, mean or sd. It is 1 if it is not near."""
-        distance = max(self.sd, abs(value - self.mean))
-        population_sd = self.sd * np.sqrt(1 - 1 / self.count)
-        if self.is_sum(value):
-            chance = 2 * self._sum_tolerance(value) / distance
-            if not self.values.min() <= value <= self.values.max():
-                chance /= self.count  # how often the last observation is the most extreme
-        elif _is_near(value, [self.mean, self.sd, population_sd]):
-            chance = 2 * _rounding(value) / distance
-        else:
+    def statistics(self, value: float) -> set[str]:
+        """Those, and the others that come with them."""
+        return self.moments(value) | {name for name, other in self._others.items() if _is_near(value, other)}
+
+    def is_beyond(self, value: float) -> bool:
+        return len(self.values) > 1 and not self.values.min() <= value <= self.values.max()
+
+    def chance(self, moment: float) -> float:
+        """Roughly how often an observation would come this near to the sum, the mean or the sd."""
+        if not self.sd > 0 or moment in self.values:
             return 1.0
-        return float(np.fmin(max(chance, np.mean(self.values == value)), 1.0))
+        is_sum = "sum" in self.moments(moment)
+        tolerance = self._sum_tolerance(moment) if is_sum else _rounding(moment)
+        chance = 2 * tolerance / max(self.sd, abs(moment - self.mean))
+        if is_sum and self.is_beyond(moment):
+            chance /= self.count  # the last observation is seldom the most extreme
+        decimals = _decimals(moment)
+        if 0 < decimals < 15 and (self.values == np.round(self.values, decimals - 1)).all():
+            chance /= self.count  # no observation has as many decimals
+        return float(np.fmin(chance, 1.0))
 
-    def has_statistic(self, value: float) -> bool:
-        spreads = [self.sd, self.sd * np.sqrt(1 - 1 / self.count), self.sd**2, self.sd / np.sqrt(self.count)]
-        quantiles = np.quantile(self.values, [0, 0.25, 0.5, 0.75, 1])
-        return self.is_sum(value) or _is_near(value, [self.mean, self.count, *spreads, *quantiles])
+    @cached_property
+    def _others(self) -> dict[str, float]:
+        others = {"count": self.count, "variance": self.sd**2, "standard error": self.sd / np.sqrt(self.count)}
+        if self.count:
+            quartiles = np.quantile(self.values, [0, 0.25, 0.5, 0.75, 1])
+            others |= zip(("least", "lower quartile", "median", "upper quartile", "greatest"), quartiles, strict=True)
+        return others
 
     def _sum_tolerance(self, value: float) -> float:
         """The sum may have been taken before the cells above were rounded."""
@@ -90,14 +113,17 @@ class _Above:
         return _rounding(value) + 2 * min(map(_rounding, last)) * np.sqrt(self.count)
 
 
-def _is_near(value: float, statistics: list[float]) -> bool:
-    return any(abs(value - statistic) <= _rounding(value) for statistic in statistics)
+def _is_near(value: float, statistic: float) -> bool:
+    return bool(abs(value - statistic) <= _rounding(value))
 
 
 def _rounding(value: float) -> float:
     """Half a unit in the last place that the value shows, and a little for the arithmetic."""
-    decimals = len(np.format_float_positional(value, trim="-").partition(".")[2])
-    return 0.5 * 10.0**-decimals + 1e-12 * abs(value)
+    return 0.5 * 10.0 ** -_decimals(value) + 1e-12 * abs(value)
+
+
+def _decimals(value: float) -> int:
+    return len(np.format_float_positional(value, trim="-").partition(".")[2])
 
 
 def refuse_labelled_summary(sheet: Sheet, row: int, target_name: str) -> None:

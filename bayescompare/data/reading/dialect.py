@@ -69,9 +69,9 @@ class _Split:
         self.agreement = sum(len(row) == len(self.names) for row in below) / max(len(below), 1)
 
     def merit(self) -> tuple[bool, bool, bool, float, bool]:
-        # Spaces split titles and other separators' tables too, so they must split the rows alike.
+        # Spaces split titles and other separators' tables too, so they must split some rows as they do the header.
         is_padding = any(name.endswith((",", ";", "|")) for name in self.names)
-        is_possible = self.separator != SPACES or (self.agreement > 0.5 and not is_padding)
+        is_possible = self.separator != SPACES or (self.agreement > 0 and not is_padding)
         splits = len(self.names) > 1
         return is_possible, self.is_named, splits, self.agreement, not splits and self.separator == ","
 

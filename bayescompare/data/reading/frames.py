@@ -152,7 +152,7 @@ def _array_column(name: str, array: NDArray[Any]) -> Column:
     if array.dtype == np.float64:
         return Column(name, array)
     if array.dtype.kind == "m":
-        return duration_column(name, array / np.timedelta64(1, "s"))
+        return duration_column(name, array.astype("m8[us]") / np.timedelta64(1, "s"))
     if array.dtype.kind == "M":
         texts = np.where(np.isnat(array), np.array(None), array.astype(str))
         return replace(column_from_objects(name, texts.tolist()), declared="dates")

@@ -21,7 +21,8 @@ HEAD_ROWS = 200
 """How far down a file the header may be."""
 
 _MOST_ROWS_OF_UNITS = 3
-_PLAIN_NUMBER = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
+_LONG_RUN = 5
+_PLAIN_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 
 def is_comment(row: Sequence[str]) -> bool:
@@ -30,7 +31,14 @@ def is_comment(row: Sequence[str]) -> bool:
 
 def rows_naming(rows: Rows, wanted: Sequence[str]) -> list[int]:
     keys = {name_key(str(name)) for name in wanted} - {""}
-    return [index for index, row in enumerate(rows) if not keys.isdisjoint(map(name_key, header_names(row)))]
+    return [index for index, row in enumerate(rows) if _names_any(row, keys)]
+
+
+def _names_any(row: Sequence[str], keys: set[str]) -> bool:
+    # One look at the whole row clears most rows of a wide table.
+    if len(keys) == 1 and next(iter(keys)) not in name_key(",".join(row)):
+        return False
+    return not keys.isdisjoint(map(name_key, header_names(row)))
 
 
 def first_row(rows: Rows, wanted: Sequence[str]) -> int:
@@ -71,9 +79,11 @@ def find_header(rows: Rows, wanted: Sequence[str]) -> int:
 
 def _could_be_names(numbers: list[str], width: int) -> bool:
     """Numbers head columns if they count them, as pandas does, or if they rise as years or wavelengths do."""
-    values = np.array([float(number) if number.replace(".", "", 1).isdecimal() else np.nan for number in numbers])
+    values = np.array([float(number.replace(",", ".").replace("−", "-")) for number in numbers])
     steps = np.diff(values)
-    return bool((steps > 0).all() and (values[0] > width or (len(steps) > 0 and (steps == 1).all())))
+    counts_up = len(steps) > 0 and (steps == 1).all()
+    is_long_run = len(steps) >= _LONG_RUN and ((steps > 0).all() or (steps < 0).all())
+    return bool(counts_up or is_long_run or ((steps > 0).all() and values[0] > width))
 
 
 def first_data_row(rows: Rows) -> int:
