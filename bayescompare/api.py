@@ -1,17 +1,17 @@
 """What `import bayescompare as bc` offers."""
 
-from bayescompare.comparison import Comparison, compare
+from bayescompare.basics.errors import InputError
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.simulators import Simulation, outliers, simulate_linear, simulate_outliers, simulate_sinusoid
 from bayescompare.data.table import read_table
-from bayescompare.errors import InputError
+from bayescompare.jobs.comparison import Comparison, compare
+from bayescompare.jobs.selection import Selection, select
 from bayescompare.methods import fit, pymc_model
 from bayescompare.model.model import Model
 from bayescompare.posterior.fit import Fit
 from bayescompare.results.folder import load, save
 from bayescompare.scores.loo import loo, waic
 from bayescompare.scores.ratio_path import ratio_path
-from bayescompare.selection import Selection, select
 from bayescompare.study.result import StudyResult, load_study
 from bayescompare.study.run import run_study
 

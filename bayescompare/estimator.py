@@ -9,13 +9,14 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bayescompare.arrays import Array
+from bayescompare.algebra.problem import Problem, prepare
+from bayescompare.basics.arrays import Array
+from bayescompare.basics.errors import NoNoiseError, require_integer
+from bayescompare.basics.options import changed_options
 from bayescompare.data.dataset import Dataset
-from bayescompare.errors import NoNoiseError, require_integer
-from bayescompare.methods import choose_methods, run
+from bayescompare.methods import choose_methods, require_read
+from bayescompare.methods.method import Method, Outline
 from bayescompare.model.model import Model
-from bayescompare.model.problem import Problem, prepare
-from bayescompare.options import read_options
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.posteriors import Conditional
 from bayescompare.posterior.precisions import Points
@@ -39,23 +40,25 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         alpha_prior: str | None = None,
         beta_prior: str | None = None,
         noise: str = "gaussian",
+        ard: bool = False,
         seed: int = 0,
         options: dict[str, Any] | None = None,
     ) -> None:
         self.method, self.seed, self.options = method, seed, options
         self.basis, self.intercept, self.standardize, self.noise = basis, intercept, standardize, noise
-        self.prior, self.alpha_prior, self.beta_prior = prior, alpha_prior, beta_prior
+        self.prior, self.alpha_prior, self.beta_prior, self.ard = prior, alpha_prior, beta_prior, ard
 
     def fit(self, X: Any, y: Any) -> Self:
         checks = {"dtype": np.float64, "y_numeric": True, "ensure_min_samples": 2}
         X, y = validate_data(self, X, y, skip_check_array=_needs_no_checks(X, y), **checks)
-        model = Model(**{name: getattr(self, name) for name in Model.__dataclass_fields__})
-        options = read_options(self.options or {})
+        model = Model(**{name: getattr(self, name) for name in Model.__dataclass_fields__ if name != "formula"})
+        options = changed_options(self.options or {})
         require_integer("seed", self.seed, 0)
-        (method,) = choose_methods(model, [self.method], options)
         problem = prepare(model, Dataset(X, y, names=getattr(self, "feature_names_in_", None)))
+        (method,) = choose_methods(Outline.of(problem.design, len(y)), [self.method], options)
+        require_read(options, [method])
         try:
-            self.result_ = run(problem, method, self.seed, options)
+            self.result_ = method.run(problem, self.seed)
         except NoNoiseError as error:
             warnings.warn(f"{error} Returning the noiseless limit.", stacklevel=2)
             self.result_ = _noiseless_limit(problem, method)
@@ -93,8 +96,10 @@ def _needs_no_checks(X: Any, y: Any) -> bool:
     return plain and len(X) > 1 and y.shape == X.shape[:1] and math.isfinite(X.sum() + y.sum())
 
 
-def _noiseless_limit(problem: Problem, method: str) -> Fit:
+def _noiseless_limit(problem: Problem, method: Method) -> Fit:
     """β = ∞: the shortest weights that fit exactly, with α from their size."""
-    spectrum = problem.spectrum
-    variance = float((spectrum.coordinates(0.0) ** 2).sum()) / max(spectrum.rank, 1)
-    return Fit(problem, Conditional(spectrum, Points.at(-math.log(max(variance, 1e-100)), math.inf)), method=method)
+    equal = np.zeros(len(problem.design.sizes))
+    shortest = Conditional(problem.solver, Points.at(equal, math.inf)).weight_mean
+    log_alpha = equal - math.log(max(float(shortest @ shortest) / max(problem.rank, 1), 1e-100))
+    posterior = Conditional(problem.solver, Points.at(log_alpha, math.inf))
+    return Fit(problem, posterior, method=method.name, traits=method.traits)

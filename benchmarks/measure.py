@@ -7,7 +7,7 @@ import tempfile
 import time
 from typing import NamedTuple
 
-from bayescompare.phrases import number
+from bayescompare.basics.phrases import number
 
 
 class Row(NamedTuple):

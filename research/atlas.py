@@ -7,12 +7,12 @@ import pandas as pd
 from rule_of_thumb import rule_section, thresholds_section
 from statements import claim, mean, percent, share, studies_run
 
+from bayescompare.basics.tables import Table
 from bayescompare.report.document import Plot, Section
 from bayescompare.report.study_figures import against_axis, over_two_axes
 from bayescompare.report.study_metrics import Metric
 from bayescompare.study import summary
 from bayescompare.study.summary import Summary
-from bayescompare.tables import Table
 
 STUDIES = ("size", "signal", "correlation", "prior", "polynomials", "samplers")
 BOUNDARY = Metric("on a boundary", "on_boundary", summary.share)

@@ -4,12 +4,12 @@ from functools import partial
 
 from statements import claim, mean, percent, studies_run
 
+from bayescompare.basics.tables import Table
 from bayescompare.report.document import Plot, Section
 from bayescompare.report.study_figures import against_axis, choices_along
 from bayescompare.report.study_metrics import Metric
 from bayescompare.study import summary
 from bayescompare.study.summary import CRITERION_NAMES, Summary
-from bayescompare.tables import Table
 
 LOSSES = [
     Metric("mean loss, nats a row", "test_loss", summary.mean, log=True),

@@ -7,15 +7,15 @@ from statements import claim, percent, spread, studies_run
 
 import bayescompare as bc
 from bayescompare import report as figures
-from bayescompare.comparison.tables import methods_table
-from bayescompare.phrases import number, with_error
+from bayescompare.basics.phrases import number, with_error
+from bayescompare.basics.tables import Table
+from bayescompare.jobs.comparison.tables import methods_table
 from bayescompare.report.document import Plot, Section
 from bayescompare.report.study_figures import over_two_axes
 from bayescompare.report.study_metrics import Metric
 from bayescompare.report.style import GREY, method_look, new_figure
 from bayescompare.scores.score import paired
 from bayescompare.study.summary import Summary, median
-from bayescompare.tables import Table
 
 TRUTH = bc.simulate_outliers().noise_free
 OUTLYING = slice(100, None)

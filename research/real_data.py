@@ -7,9 +7,9 @@ from rule_of_thumb import choose
 from statements import claim, studies_run
 
 from bayescompare import report as figures
-from bayescompare.phrases import listing, number, with_error
+from bayescompare.basics.phrases import listing, number, with_error
+from bayescompare.basics.tables import Table
 from bayescompare.report.document import Bullets, Link, Plot, Section
-from bayescompare.tables import Table
 
 DATASETS = {
     "engel": "Food expenditure against income, with noise that grows with income and a few outliers.",

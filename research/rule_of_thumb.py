@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from statements import claim, mean, percent, share
 
-from bayescompare.phrases import number
+from bayescompare.basics.phrases import number
+from bayescompare.basics.tables import Table
 from bayescompare.report.document import Section
 from bayescompare.scores.agreement import FEW_SPARE_ROWS, LARGEST_KL
-from bayescompare.tables import Table
 
 
 class Rule(NamedTuple):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayescompare.phrases import number, with_error
+from bayescompare.basics.phrases import number, with_error
 from bayescompare.report.document import Bullets, Section
 from bayescompare.study import summary
 from bayescompare.study.summary import ERRORS

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import bayescompare as bc
-from bayescompare.phrases import legible
+from bayescompare.basics.phrases import legible
+from bayescompare.basics.tables import Table
 from bayescompare.report import write_report
-from bayescompare.tables import Table
 
 ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONIOENCODING": ""}
 STUDY = 'methods = ["evidence"]\nreplicates = 2\n[data]\nsource = "linear"\nrows = 10\nfeatures = 2\n'
@@ -104,3 +104,21 @@ def test_a_study_named_after_its_file_resumes_in_an_ascii_locale(tmp_path):
     text = run(tmp_path, ASCII_LOCALE, "run", "größe.toml", "--out", "größe", "--no-report")
     assert "Reused from earlier runs: 2." in " ".join(text.split())
     assert bc.load_study(tmp_path / "größe").manifest.name == "größe"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_every_part_of_a_result_prints(comparison, encoding):
+    for fit in comparison.fits.values():
+        assert "alpha/beta" in printed(fit, encoding)
+        for part in (fit, fit.ratio._replace(q95=np.inf), bc.loo(fit), comparison.verdict):
+            assert "\\" not in printed(part, encoding)
+    data = bc.Dataset(*np.split(np.random.default_rng(0).normal(size=(20, 2)), 2, axis=1), names=["重"])
+    for named in (data, bc.fit(bc.Model(), data).weights):
+        assert r"\u91cd" in printed(named, encoding)
+
+
+def test_a_result_is_saved_under_any_name_in_an_ascii_locale(tmp_path):
+    command = "compare", "--methods", "evidence", "--folds", "0", "--no-report"
+    run(tmp_path, ASCII_LOCALE, *command, "--out", "größe")
+    run(tmp_path, ASCII_LOCALE, "report", "größe", "--tables", "csv")
+    assert list(bc.load(tmp_path / "größe").fits) == ["evidence"]

@@ -112,7 +112,7 @@ def test_a_chain_that_misses_the_small_variances_is_flagged():
 
     draws = exact.posterior.precisions.draw(np.random.default_rng(0))
     kept = np.flatnonzero(draws.log_alpha < -np.log(10))[:3200].reshape(4, -1)
-    stuck = Points(draws.log_alpha.ravel()[kept], draws.log_beta.ravel()[kept])
+    stuck = Points(draws.log_alpha.ravel()[kept, None], draws.log_beta.ravel()[kept])
     stuck_fit = replace(nuts, posterior=replace(nuts.posterior, precisions=stuck))
     assert Reference(exact, data).monte_carlo_errors(stuck_fit) > MONTE_CARLO_ERRORS
 

@@ -2,12 +2,11 @@
 
 import argparse
 import csv
-from dataclasses import fields
 from typing import Any, NoReturn
 
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.options import OPTIONS, SCORED_ROWS, SELECTION_VALIDATION
 from bayescompare.data.options import READING_KEYS
-from bayescompare.errors import InputError
-from bayescompare.options import SCORED_ROWS, SELECTION_VALIDATION, Options
 
 
 class Parser(argparse.ArgumentParser):
@@ -141,12 +140,12 @@ def _add_job_options(parser: Parser, validation: float) -> None:
     output.add_argument("--json", action="store_true", help="print one JSON object instead of tables")
 
     tuning = parser.add_argument_group("samplers and optimisers")
-    for option in fields(Options):
-        flag, text = f"--{option.name.replace('_', '-')}", option.metadata["help"]
+    for name, (method, option) in OPTIONS.items():
+        flag, text = f"--{name.replace('_', '-')}", f"{method}: {option.metadata['help']}"
         if option.type is bool:
             tuning.add_argument(flag, action="store_true", help=text)
         elif option.default is None:
-            tuning.add_argument(flag, type=float, metavar="X", help=text)
+            tuning.add_argument(flag, metavar="X", help=text)
         else:
             kind = type(option.default)
             tuning.add_argument(

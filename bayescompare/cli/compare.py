@@ -1,19 +1,16 @@
 """`bayescompare compare`."""
 
 from argparse import Namespace
-from functools import partial
 
+from bayescompare.basics.errors import InputError
 from bayescompare.cli.arguments import reading_options
-from bayescompare.cli.job import read_data, read_model, read_settings, read_test, run_job
-from bayescompare.comparison.run import run_comparison
+from bayescompare.cli.job import read_data, read_model, read_options, read_scoring, read_test, run_job
 from bayescompare.data.simulators import simulate_outliers
-from bayescompare.errors import InputError
-from bayescompare.model.problem import prepare
+from bayescompare.jobs.comparison.run import plan_comparison
 
 
-def main(arguments: Namespace) -> None:
+def main(arguments: Namespace) -> int:
     model = read_model(arguments, arguments.basis)
-    settings = read_settings(arguments, model, arguments.methods)
     if arguments.table is not None:
         data, truth = read_data(arguments), None
     elif arguments.target or reading_options(arguments):
@@ -23,6 +20,7 @@ def main(arguments: Namespace) -> None:
         data, truth = example.data, example.noise_free
         data.source = "Outlier example"
     test = read_test(arguments, model, data)
-    run_job(
-        arguments, model, settings, (data, test), partial(run_comparison, prepare(model, data), settings, test, truth)
+    job = plan_comparison(
+        model, data, arguments.methods, read_options(arguments), test, truth, **read_scoring(arguments)
     )
+    return run_job(arguments, job)

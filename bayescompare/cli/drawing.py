@@ -7,9 +7,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bayescompare.errors import describe
+from bayescompare.basics.errors import describe
+from bayescompare.basics.workers import Submit, worker_processes
 from bayescompare.results.folder import Result, load
-from bayescompare.workers import Submit, worker_processes
 
 if TYPE_CHECKING:
     from bayescompare.study.result import StudyResult

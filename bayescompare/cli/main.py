@@ -6,9 +6,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.phrases import SPELL_OUT, printable
 from bayescompare.cli.arguments import build_parser
-from bayescompare.errors import InputError
-from bayescompare.phrases import SPELL_OUT, printable
 
 
 def main(argv: Sequence[str] | None = None) -> int:

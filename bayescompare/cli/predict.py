@@ -7,14 +7,14 @@ from collections import defaultdict
 
 import numpy as np
 
-from bayescompare.arrays import Array, Mask
+from bayescompare.basics.arrays import Array, Mask
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.phrases import lines, listing, number, printable
 from bayescompare.cli.arguments import reading_options
-from bayescompare.comparison import Comparison
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.inputs import Inputs
 from bayescompare.data.table import read_matching
-from bayescompare.errors import InputError
-from bayescompare.phrases import lines, listing, number, printable
+from bayescompare.jobs.comparison import Comparison
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.marginals import Estimate
 from bayescompare.results.folder import load
@@ -100,6 +100,6 @@ def _choose_fit(arguments: Namespace) -> Fit:
         if arguments.basis not in (None, result.model.basis):
             raise InputError(f"This result is a comparison, and has only the basis {result.model.basis!r}.")
         return result.choose(arguments.method)
-    if arguments.method not in (None, *result.settings.methods):
-        raise InputError(f"This result is a selection, and has only the method {result.settings.methods[0]!r}.")
+    if arguments.method not in (None, *result.settings.names):
+        raise InputError(f"This result is a selection, and has only the method {result.settings.names[0]!r}.")
     return result.choose(arguments.basis)

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from bayescompare.phrases import printable
+from bayescompare.basics.phrases import printable
 from bayescompare.report.document import Document
 from bayescompare.report.results import build_document
 from bayescompare.report.writers import publish

@@ -2,26 +2,23 @@
 
 import re
 from argparse import Namespace
-from functools import partial
 
-from bayescompare.cli.job import read_data, read_model, read_settings, read_test, run_job
-from bayescompare.errors import InputError
-from bayescompare.methods import reference_method
-from bayescompare.selection.run import name_candidates, run_selection
+from bayescompare.basics.errors import InputError
+from bayescompare.cli.job import read_data, read_model, read_options, read_scoring, read_test, run_job
+from bayescompare.jobs.selection.run import plan_selection
 
 HIGHEST_DEGREE = 100
 
 
-def main(arguments: Namespace) -> None:
+def main(arguments: Namespace) -> int:
     bases = [*_polynomials(arguments.degrees), *arguments.basis]
     if not bases:
         raise InputError("Name the candidates, with --degrees 0-9 or with --basis for each.")
-    first, *others = (read_model(arguments, basis) for basis in bases)
-    models = name_candidates([first, *others])
-    settings = read_settings(arguments, first, [arguments.method or reference_method(first)])
+    models = [read_model(arguments, basis) for basis in bases]
     data = read_data(arguments)
-    test = read_test(arguments, first, data)
-    run_job(arguments, models, settings, (data, test), partial(run_selection, models, data, settings, test))
+    test = read_test(arguments, models[0], data)
+    job = plan_selection(models, data, arguments.method, read_options(arguments), test, **read_scoring(arguments))
+    return run_job(arguments, job)
 
 
 def _polynomials(degrees: str | None) -> list[str]:

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bayescompare.arrays import Array, Indices
+from bayescompare.basics.arrays import Array, Indices
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.phrases import counted, legible, lines, listing
 from bayescompare.data.inputs import Inputs
 from bayescompare.data.matrices import finite_matrix, require_same_rows, require_width
 from bayescompare.data.names import default_names, given_names
 from bayescompare.data.options import NO_OPTIONS, Codes, Names, ReadOptions
 from bayescompare.data.weights import precisions, require_not_both, weight_vector
-from bayescompare.errors import InputError
-from bayescompare.phrases import counted, lines, listing
 
 
 class Dataset:
@@ -133,7 +133,7 @@ class Dataset:
         names = self.inputs.names
         features = ", ".join(names[:5]) + (f", … {len(names):,} in all" if len(names) > 5 else "")
         dropped = f", dropped_rows={len(self.dropped_rows)}" if self.dropped_rows else ""
-        return f"Dataset(rows={len(self)}, target={self.target_name!r}, features=[{features}]{dropped})"
+        return legible(f"Dataset(rows={len(self)}, target={self.target_name!r}, features=[{features}]{dropped})")
 
     def take(self, rows: slice | Indices) -> "Dataset":
         """These rows, by position."""

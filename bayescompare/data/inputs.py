@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bayescompare.arrays import Array, Indices
+from bayescompare.basics.arrays import Array, Indices
 from bayescompare.data.options import NO_OPTIONS, ReadOptions
 from bayescompare.data.weights import unstated_weight
 

@@ -1,6 +1,6 @@
 """How large a table may be."""
 
-from bayescompare.errors import InputError
+from bayescompare.basics.errors import InputError
 
 MAX_ROWS = 20_000_000
 MAX_CELLS = 500_000_000

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bayescompare.arrays import Array
+from bayescompare.basics.arrays import Array
+from bayescompare.basics.errors import InputError
 from bayescompare.data.limits import require_within_limits
-from bayescompare.errors import InputError
 
 _PLAIN_TYPES = (np.ndarray, list, tuple, range, float, int)
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
-from bayescompare.errors import InputError, unknown_name
+from bayescompare.basics.errors import InputError, unknown_name
 
 # What pandas and readr call a column that had no name.
 _PLACEHOLDER = re.compile(r"Unnamed: \d+|__index_level_\d+__|\.\.\.\d+")

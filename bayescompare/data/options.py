@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+from bayescompare.basics.errors import InputError, require_flag
 from bayescompare.data.names import name_key
-from bayescompare.errors import InputError, require_flag
 
 type Names = str | Sequence[str]
 type Codes = str | float | Sequence[str | float]

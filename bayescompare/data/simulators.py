@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescompare.arrays import Array
+from bayescompare.basics.arrays import Array
+from bayescompare.basics.errors import InputError, require_between, require_integer
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.limits import MAX_CELLS
-from bayescompare.errors import InputError, require_between, require_integer
 
 type Seed = int | np.random.SeedSequence
 

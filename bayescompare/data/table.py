@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bayescompare.basics.errors import InputError
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.inputs import Inputs
 from bayescompare.data.names import find_columns
 from bayescompare.data.options import NO_OPTIONS, Codes, Names, ReadOptions, as_texts
-from bayescompare.errors import InputError
 
 if TYPE_CHECKING:
     from bayescompare.data.reading.sheet import Sheet

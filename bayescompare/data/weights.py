@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bayescompare.arrays import Array
+from bayescompare.basics.arrays import Array
+from bayescompare.basics.errors import InputError
 from bayescompare.data.matrices import as_array
-from bayescompare.errors import InputError
 
 
 def require_not_both(weights: object, se: object) -> None:

@@ -1,103 +1,113 @@
-"""The table of methods. A new method is one file and one line here."""
+"""The methods. Each is one short file that defines a `Method`, and one entry in `METHODS`."""
 
-import time
-import zlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from bayescompare.algebra.problem import prepare
+from bayescompare.basics.errors import InputError, require_choice, require_integer
+from bayescompare.basics.options import OPTIONS, changed_options
+from bayescompare.basics.phrases import listing
 from bayescompare.data.dataset import Dataset
-from bayescompare.errors import InputError, require_choice, require_integer
-from bayescompare.methods.advi import compile_advi, fit_advi
-from bayescompare.methods.evidence import fit_evidence, leave_out_evidence
-from bayescompare.methods.exact import fit_exact, leave_out_exact
-from bayescompare.methods.fixed import fit_fixed, require_precisions
-from bayescompare.methods.mackay import fit_mackay
-from bayescompare.methods.nuts import THREADS as THREADS
-from bayescompare.methods.nuts import compile_nuts, fit_nuts
+from bayescompare.methods.advi import ADVI
+from bayescompare.methods.evidence import EVIDENCE
+from bayescompare.methods.exact import EXACT
+from bayescompare.methods.fixed import FIXED
+from bayescompare.methods.mackay import MACKAY
+from bayescompare.methods.method import Method, Outline
+from bayescompare.methods.nuts import NUTS
 from bayescompare.model.model import Model
-from bayescompare.model.one_row import Downdates
-from bayescompare.model.problem import Problem, prepare
-from bayescompare.options import DEFAULT_OPTIONS, Options, read_options
-from bayescompare.phrases import listing
 from bayescompare.posterior.fit import Fit
-from bayescompare.posterior.posteriors import RowScores
+
+METHODS = {method.name: method for method in (EVIDENCE, MACKAY, EXACT, NUTS, ADVI, FIXED)}
+BY_DEFAULT = (EVIDENCE.name, EXACT.name, NUTS.name, ADVI.name)
+
+FULL_BAYES = (EXACT.name, NUTS.name)
+"""The methods that can be the reference, in order of preference."""
+
+type Asked = str | Method | Sequence[str | Method] | None
+"""Methods as a user gives them: names, perhaps joined by commas, or values."""
 
 
-@dataclass(frozen=True)
-class Method:
-    fit: Callable[[Problem, int, Options], Fit]
-    description: str
-    leave_out: Callable[[Downdates, Model], RowScores] | None = None
-    """Leave-one-out without refitting, with α and β inferred anew for each row."""
-    compile: Callable[[Problem, Options], object] | None = None
-    check: Callable[[Options], None] | None = None
-    by_default: bool = True
-    infers: bool = True
-    point_estimate: bool = False
-    markov_chains: bool = False
-    mean_field: bool = False
-    student_t: bool = False
-
-
-METHODS = {
-    "evidence": Method(fit_evidence, "the evidence's global maximum", leave_out_evidence, point_estimate=True),
-    "mackay": Method(fit_mackay, "MacKay's re-estimation", by_default=False, point_estimate=True),
-    "exact": Method(fit_exact, "full Bayes by quadrature", leave_out_exact),
-    "nuts": Method(fit_nuts, "full Bayes by NUTS", compile=compile_nuts, markov_chains=True, student_t=True),
-    "advi": Method(fit_advi, "mean-field ADVI", compile=compile_advi, mean_field=True, student_t=True),
-    "fixed": Method(
-        fit_fixed, "a fixed α and β", check=require_precisions, by_default=False, infers=False, point_estimate=True
-    ),
-}
-MAXIMUM_EVIDENCE = "evidence"
-
-
-def reference_method(model: Model) -> str:
-    """What stands for full Bayes. Student-t noise has no exact posterior."""
-    return "exact" if model.gaussian else "nuts"
-
-
-def choose_methods(model: Model, names: str | Sequence[str] | None, options: Options) -> tuple[str, ...]:
-    """The checked names, or the default ones for this model."""
-    usable = [name for name, method in METHODS.items() if model.gaussian or method.student_t]
-    if names is None:
-        names = [name for name in usable if METHODS[name].by_default]
-    chosen = [str(name).strip().lower() for name in (names.split(",") if isinstance(names, str) else names)]
-    if not chosen:
-        raise InputError(f"Name at least one method: {listing(usable)}.")
-    for name in chosen:
+def find_method(asked: str | Method, options: Mapping[str, Any]) -> Method:
+    if not isinstance(asked, Method):
+        name = str(asked).strip().lower()
         require_choice("method", name, METHODS)
-        if name not in usable:
-            raise InputError(f"The method {name!r} needs Gaussian noise. With Student-t noise use {listing(usable)}.")
-        if check := METHODS[name].check:
-            check(options)
-    if model.gaussian and (options.alpha or options.beta) and all(METHODS[name].infers for name in chosen):
-        raise InputError("alpha and beta are used only by the method 'fixed'. Add it to the methods, or drop them.")
-    return tuple(dict.fromkeys(chosen))
+        asked = METHODS[name]
+    return asked.configured(options)
 
 
-def run(problem: Problem, name: str, seed: int = 0, options: Options = DEFAULT_OPTIONS, part: int = 0) -> Fit:
-    """Fit by a checked method. Each method, and each `part` of a job such as a fold, has its own random stream."""
-    method = METHODS[name]
-    if method.infers:
-        problem.require_inferable()
-    if method.compile:
-        method.compile(problem, options)
-    stream, started = (int(seed) << 64) + (part << 32) + zlib.crc32(name.encode()), time.perf_counter()
-    result = method.fit(problem, stream, options)
-    return replace(result, method=name, seed=int(seed), options=vars(options), seconds=time.perf_counter() - started)
+def find_methods(asked: Asked, options: Mapping[str, Any]) -> tuple[Method, ...]:
+    """Each once, with its options. None stands for the default ones."""
+    if isinstance(asked, str | Method):
+        asked = asked.split(",") if isinstance(asked, str) else [asked]
+    found = [find_method(item, options) for item in (BY_DEFAULT if asked is None else asked)]
+    if not found:
+        raise InputError(f"Name at least one method: {listing(list(METHODS))}.")
+    return tuple({method.name: method for method in found}.values())
 
 
-def fit(model: Model, data: Dataset, method: str = "exact", *, seed: int = 0, **options: Any) -> Fit:
-    """Fit the model by one method. `options` are the fields of `Options`."""
+def choose_methods(outline: Outline, asked: Asked, options: Mapping[str, Any]) -> tuple[Method, ...]:
+    """Those asked for, which must all take the problem, or else those of the default ones that do."""
+    methods = find_methods(asked, options)
+    usable = tuple(method for method in methods if not method.obstacle(outline))
+    if usable and (asked is None or len(usable) == len(methods)):
+        return usable
+    refused = [method for method in methods if method.obstacle(outline)][-1 if asked is None else 0]
+    others = [method.name for method in find_methods(None, options) if not method.obstacle(outline)]
+    advice = f" This model can be fitted by {listing(others)}." if others else ""
+    raise InputError(f"The method {refused.name!r} {refused.obstacle(outline)}.{advice}")
+
+
+def reference_method(outline: Outline, options: Mapping[str, Any]) -> Method:
+    """What stands for full Bayes: the exact posterior where there is one, and otherwise NUTS."""
+    return find_method(NUTS.name if EXACT.obstacle(outline) else EXACT.name, options)
+
+
+def require_read(options: Mapping[str, Any], methods: Iterable[Method]) -> None:
+    """Refuse an option that would be ignored."""
+    methods = list(methods)
+    for name in options:
+        if not any(method.reads(name) for method in methods):
+            raise InputError(
+                f"The option {name} is used only by the method {OPTIONS[name][0]!r}, which is not being run. "
+                "Add that method if it suits this model, or drop the option."
+            )
+
+
+def fit(model: Model, data: Dataset, method: str | Method | None = None, *, seed: int = 0, **options: Any) -> Fit:
+    """Fit the model by one method.
+
+    Args:
+        model: What is assumed.
+        data: The training rows.
+        method: "evidence", "mackay", "exact", "nuts", "advi" or "fixed". By default full Bayes, which is "exact" where
+            there is an exact posterior, and otherwise "nuts".
+        seed: The same seed gives the same numbers.
+        options: The method's own. "nuts" takes draws, tune, chains, target_accept, retries and joint; "advi" takes
+            advi_steps and advi_start; "mackay" takes start_alpha, start_beta, tolerance, max_iterations and shortcut;
+            and "fixed" takes alpha, beta and ratio.
+
+    Returns:
+        A `Fit`. Look at its `converged` and `notes`.
+
+    Example:
+        >>> fit(Model("poly_2"), outliers(), "nuts", draws=2000).ratio
+    """
     require_integer("seed", seed, 0)
-    settings, problem = read_options(options), prepare(model, data)
-    return run(problem, choose_methods(model, [method], settings)[0], seed, settings)
+    options, problem = changed_options(options), prepare(model, data)
+    outline = Outline.of(problem.design, len(data))
+    (chosen,) = choose_methods(outline, [method or reference_method(outline, options)], options)
+    require_read(options, [chosen])
+    return chosen.run(problem, seed)
 
 
 def pymc_model(model: Model, data: Dataset) -> Any:
-    """The plain, row-by-row `pm.Model`, to read or extend."""
+    """The plain, row-by-row `pm.Model` of that model on those data, to read, sample or extend.
+
+    Example:
+        >>> with pymc_model(Model(), outliers()):
+        ...     draws = pm.sample()
+    """
     from bayescompare.methods.pymc_models import plain_model
 
     problem = prepare(model, data)

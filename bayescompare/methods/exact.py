@@ -1,38 +1,37 @@
-"""Full Bayes by quadrature over (ln α/β, ln β): the reference for the other methods."""
+"""Full Bayes by quadrature: the reference for the other methods.
+
+Given the precisions the weights are Gaussian, so p(α, β | t) ∝ p(t | α, β) p(α) p(β) is all that needs integrating
+(PRML 3.74 and 3.76). That has one dimension for each group and one for β, which is few enough for a grid.
+"""
 
 import numpy as np
 
-from bayescompare.model.model import Model
-from bayescompare.model.one_row import Downdates
-from bayescompare.model.priors import Priors
-from bayescompare.model.problem import Problem
-from bayescompare.model.quadrature import FOR_INTEGRALS, FOR_QUANTILES, integrate
-from bayescompare.model.spectrum import Spectrum
-from bayescompare.options import Options
+from bayescompare.algebra.lattice import MOST_GROUPS
+from bayescompare.algebra.left_out import LeftOut
+from bayescompare.algebra.problem import Problem
+from bayescompare.methods.method import Method, Outline, needs_conjugate_noise
+from bayescompare.posterior.exact import Exact, exact_posterior
 from bayescompare.posterior.fit import Fit
-from bayescompare.posterior.grid import Grid
-from bayescompare.posterior.mixture import normal_cdf
-from bayescompare.posterior.posteriors import Exact, RowScores
+from bayescompare.posterior.posteriors import RowScores
+from bayescompare.posterior.records import Traits
 
 
-def exact_precisions(spectrum: Spectrum, priors: Priors) -> Grid:
-    return Grid(integrate(spectrum, priors, FOR_QUANTILES))
+def fit_exact(problem: Problem, rng: np.random.Generator, options: None) -> Fit:
+    posterior = exact_posterior(problem, problem.priors)
+    return Fit(problem, posterior, log_evidence=posterior.log_evidence, evidence_kind="marginal")
 
 
-def fit_exact(problem: Problem, seed: int, options: Options) -> Fit:
-    grid = exact_precisions(problem.spectrum, problem.priors)
-    posterior = Exact(problem.spectrum, grid, problem.priors)
-    return Fit(problem, posterior, log_evidence=grid.nodes.log_evidence.item(), evidence_kind="marginal")
+def leave_out_exact(fit: Fit, rows: LeftOut) -> RowScores:
+    assert isinstance(fit.posterior, Exact)
+    return fit.posterior.leave_out(fit.problem, rows)
 
 
-@np.errstate(over="ignore")
-def leave_out_exact(rows: Downdates, model: Model) -> RowScores:
-    """p(all rows)/p(the other rows), both under the other rows' prior. The mean is relative to the target."""
-    priors = rows.priors(model)
-    others = integrate(rows, priors, FOR_INTEGRALS)
-    log_density = integrate(rows.spectrum, priors, FOR_INTEGRALS).log_evidence - others.log_evidence
-    error, precision = rows.error_and_precision(others.log_ratio)
-    mean = -np.einsum("rgx,rg->r", others.mass, error / precision)
-    standardized = (error / np.sqrt(precision))[..., None] * np.exp(others.log_beta / 2)
-    pit = np.einsum("rgx,rgx->r", others.mass, normal_cdf(standardized))
-    return RowScores(log_density, mean, pit, np.full(len(mean), np.inf))
+def _limits(outline: Outline, options: None) -> str | None:
+    if outline.groups > MOST_GROUPS:
+        return f"integrates over at most {MOST_GROUPS} groups, and there are {outline.groups:,}"
+    return needs_conjugate_noise(outline, options)
+
+
+EXACT = Method(
+    "exact", fit_exact, Traits("full Bayes by quadrature", full_bayes=True), limits=_limits, leave_out=leave_out_exact
+)

@@ -1,93 +1,203 @@
-"""The forms of the PyMC model that NUTS and ADVI run on, and the numbers that each is given."""
+"""The forms of the PyMC model that NUTS and ADVI run on: their parameters, and the numbers that each is given."""
 
 import math
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from bayescompare.arrays import Array
-from bayescompare.errors import InputError
+from bayescompare.algebra.cholesky import CholeskySolver
+from bayescompare.algebra.problem import Problem
+from bayescompare.basics.arrays import Array
 from bayescompare.methods.guide import Guide
-from bayescompare.model.problem import Problem
+from bayescompare.methods.method import Outline
+from bayescompare.model.noise import Noise
 from bayescompare.posterior.posteriors import Draws
 from bayescompare.posterior.precisions import Points
 
+type Kind = Literal["collapsed", "joint", "variational"]
+
 MOST_ROW_BY_ROW_CELLS = 10_000_000
-SCALARS = (
-    *("alpha_offset", "alpha_shape", "beta_offset", "beta_shape"),
-    *("count", "residual_ss", "intercept_variance", "information"),
-    *("ratio_centre", "ratio_spread", "beta_centre", "beta_spread", "dof_centre"),
-)
+FEW_DIRECTIONS = 30
+"""With no more than this, the choice of which matrix to factor is not worth a second compile."""
 
 
 class Form(NamedTuple):
     """All that a compiled model depends on. Sizes and numbers are not part of it."""
 
-    kind: Literal["collapsed", "joint", "variational"]
-    families: tuple[str, str]
-    """Of the hyperpriors on α and β."""
-    gaussian: bool
-    has_level: bool
-    """Whether a free intercept is a parameter, rather than integrated out."""
+    kind: Kind
+    alpha_family: str
+    beta_family: str | None
+    noise: Noise
+    algebra: Literal["spectral", "columns", "rows"]
+    """One group needs no factor. Several factor a matrix over the weights, or over the observations if that is less."""
 
     @property
     def row_by_row(self) -> bool:
-        return self.kind == "joint" or not self.gaussian
+        return self.kind == "joint" or not self.noise.conjugate
 
     @property
-    def scalars(self) -> tuple[str, ...]:
-        """The parameters that follow the weights."""
-        names = ["log_alpha", "log_beta"]
-        if not self.gaussian:
-            names.append("log_dof")
-        if self.has_level:
-            names.append("level")
-        return tuple(names)
+    def parameters(self) -> tuple[str, ...]:
+        """In their order within a point."""
+        present = {
+            "w": self.kind != "collapsed",
+            "log_alpha": True,
+            "log_beta": not self.noise.known,
+            "log_dof": self.noise.has_dof,
+            "level": self.row_by_row,
+        }
+        return tuple(name for name, is_present in present.items() if is_present)
 
 
-class ModelData(NamedTuple):
-    """The values of a model's `pm.Data`. Rows are measured from the guide's means, and so is the level."""
+class Layout(NamedTuple):
+    """Where each parameter lies in a point. One that a form lacks has an empty slice."""
 
-    scalars: Array
+    w: slice
+    log_alpha: slice
+    log_beta: slice
+    log_dof: slice
+    level: slice
+    """The flat columns' fit less the guide's, along orthogonal columns whose mean square is one."""
+
+    @property
+    def size(self) -> int:
+        return int(self.level.stop)
+
+    @property
+    def log_precisions(self) -> slice:
+        return slice(self.log_alpha.start, self.log_beta.stop)
+
+    @property
+    def logarithms(self) -> slice:
+        return slice(self.log_alpha.start, self.log_dof.stop)
+
+    def precisions(self, points: Array) -> Points:
+        """From chains × draws of points. A known β has no place in them, and its log is zero."""
+        return Points(points[..., self.log_alpha].copy(), points[..., self.log_beta].sum(axis=-1))
+
+
+_no_vector, _no_matrix = partial(np.empty, 0), partial(np.empty, (0, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class ModelData:
+    """The values of a model's `pm.Data`, by name. Each form reads those that it needs."""
+
+    count: float
+    residual_ss: float
+    information: float
+    alpha_shape: float
+    beta_offset: float
+    beta_shape: float
+    beta_centre: float
+    beta_spread: float
+    dof_centre: float
+    alpha_offset: Array
+    ratio_centre: Array
+    ratio_spread: Array
     singular: Array
     projection: Array
-    matrix: Array
-    """What multiplies the weights: Vᵀ, or row by row ΦV for NUTS and Φ for ADVI."""
-    t: Array
+    diagonal_group: float = 0.0
+    """The group that `singular` belongs to."""
+    owner: Array = field(default_factory=_no_vector)
+    """The group of each column of `reduced`, or of each weight."""
+    target: Array = field(default_factory=_no_vector)
+    reduced: Array = field(default_factory=_no_matrix)
+    """Columns of Φ in the coordinates of `projection`."""
+    basis: Array = field(default_factory=_no_matrix)
+    """What multiplies w: row by row Φ less its fit by the flat columns, and otherwise Vᵀ."""
+    flat: Array = field(default_factory=_no_matrix)
 
 
-def choose_form(problem: Problem, kind: Literal["collapsed", "joint", "variational"]) -> Form:
-    form = Form(kind, (problem.priors.alpha.family, problem.priors.beta.family), problem.model.gaussian, False)
-    if not form.row_by_row:
+MATRICES = ("reduced", "basis", "flat")
+VECTORS = ("alpha_offset", "ratio_centre", "ratio_spread", "singular", "projection", "owner", "target")
+SCALARS = tuple(name for name in ModelData.__dataclass_fields__ if name not in VECTORS + MATRICES)
+
+
+def row_by_row_limit(outline: Outline) -> str | None:
+    most = MOST_ROW_BY_ROW_CELLS // max(outline.width, 100)
+    if outline.rows <= most:
+        return None
+    return (
+        f"visits every row at every step under Student-t noise or joint sampling, so it is limited to {most:,} rows "
+        f"with {outline.width:,} basis functions. There are {outline.rows:,}"
+    )
+
+
+def choose_form(problem: Problem, kind: Kind) -> Form:
+    priors, solver = problem.priors, problem.solver
+    form = Form(kind, priors.alpha.family, priors.beta.family if priors.beta else None, problem.noise, "spectral")
+    if not isinstance(solver, CholeskySolver):
         return form
-    rows, width = len(problem.data), problem.design.width
-    if rows > (most := MOST_ROW_BY_ROW_CELLS // max(width, 100)):
-        raise InputError(
-            f"Student-t noise and joint sampling visit every row at every step, so they are limited to "
-            f"{most:,} rows with {width:,} basis functions. There are {rows:,}."
-        )
-    return form._replace(has_level=problem.spectrum.centred)
+    rank, width = solver.arrowhead.rest.shape
+    return form._replace(algebra="rows" if kind == "collapsed" and FEW_DIRECTIONS < rank < width else "columns")
+
+
+def find_layout(form: Form, data: ModelData) -> Layout:
+    sizes = {"w": data.basis.shape[1], "log_alpha": len(data.alpha_offset), "level": data.flat.shape[1]}
+    ends = np.cumsum([sizes.get(name, 1) if name in form.parameters else 0 for name in Layout._fields]).tolist()
+    return Layout(*map(slice, [0, *ends[:-1]], ends))
 
 
 def model_data(problem: Problem, guide: Guide, form: Form) -> ModelData:
-    spectrum, mode, priors = guide.spectrum, guide.mode, problem.priors
-    misfit = spectrum.terms(np.array(mode.log_ratio))[0].item()
-    scalars = (
-        *(priors.alpha.offset, priors.alpha.shape, priors.beta.offset, priors.beta.shape),
-        *(spectrum.count, spectrum.residual_ss, spectrum.intercept_variance, guide.information),
-        *(mode.log_ratio, mode.log_ratio_sd, mode.log_beta + math.log(misfit), mode.log_beta_sd, math.log(guide.dof)),
-    )
-    matrix, target = spectrum.directions.T if form.kind == "variational" else np.empty((0, 0)), np.empty(0)
+    spectrum, mode, (alpha, beta) = guide.solver.spectrum, guide.mode, (problem.priors.alpha, problem.priors.beta)
+    misfit = guide.solver.terms(mode.log_ratio[None])[0].item()
+    arrays = {"singular": spectrum.singular, "projection": spectrum.projection, "owner": problem.design.group_of_column}
+    diagonal_group = 0
     if form.row_by_row:
-        matrix = problem.design.matrix(problem.data.inputs) - spectrum.column_means
-        matrix, target = matrix @ spectrum.directions if form.kind == "joint" else matrix, problem.data.t
-    arrays = np.array(scalars), spectrum.singular, spectrum.projection, matrix, target - spectrum.target_mean
-    return ModelData(*map(np.ascontiguousarray, arrays))
+        arrays |= _rows(problem, guide, form)
+    elif form.kind == "variational":
+        arrays["basis"] = spectrum.directions.T
+    elif isinstance(guide.solver, CholeskySolver):
+        head = guide.solver.arrowhead
+        arrays = {"singular": head.singular, "projection": head.target, "owner": head.owners, "reduced": head.rest}
+        diagonal_group = head.largest
+    return ModelData(
+        count=spectrum.count,
+        residual_ss=spectrum.residual_ss,
+        information=guide.information,
+        alpha_shape=alpha.shape,
+        beta_offset=float(beta.offset) if beta else 0.0,
+        beta_shape=beta.shape if beta else 0.0,
+        beta_centre=mode.log_beta + math.log(misfit) if beta else 0.0,
+        beta_spread=mode.log_beta_sd,
+        dof_centre=math.log(guide.dof),
+        alpha_offset=np.full(len(mode.log_ratio), alpha.offset),
+        ratio_centre=mode.log_ratio,
+        ratio_spread=mode.log_ratio_sd,
+        diagonal_group=diagonal_group,
+        **{name: np.asarray(values, dtype=np.float64) for name, values in arrays.items()},
+    )
 
 
-def joint_draws(guide: Guide, form: Form, weights: Array, scalars: Array) -> Draws:
-    """From chains × draws of w and of `form.scalars`."""
-    spectrum, named = guide.spectrum, dict(zip(form.scalars, np.moveaxis(scalars, 2, 0).copy(), strict=True))
-    intercept = spectrum.target_mean + named.get("level", 0.0) - weights @ spectrum.column_means
-    dof = None if form.gaussian else np.exp(named["log_dof"])
-    return Draws(Points(named["log_alpha"], named["log_beta"]), np.ascontiguousarray(weights), intercept, dof)
+def _rows(problem: Problem, guide: Guide, form: Form) -> dict[str, Array]:
+    """Each row scaled by √ω, and measured from the guide's fit of the flat columns."""
+    spectrum, inputs = guide.solver.spectrum, problem.data.inputs
+    flat = problem.design.flat_matrix(inputs)
+    basis = problem.design.matrix(inputs) - flat @ spectrum.flat.basis
+    root = np.ones(len(inputs)) if inputs.weights is None else np.sqrt(inputs.weights)
+    arrays = {
+        "target": (problem.data.t - flat @ spectrum.flat.target) * root,
+        "flat": flat @ level_units(guide) * root[:, None],
+    }
+    if form.kind == "joint" and form.algebra == "spectral":
+        basis = basis @ spectrum.directions
+    elif form.kind == "joint":
+        arrays["reduced"] = (spectrum.directions * spectrum.singular).T
+    return arrays | {"basis": basis * root[:, None]}
+
+
+def level_units(guide: Guide) -> Array:
+    """From `level` to the flat coefficients."""
+    spectrum = guide.solver.spectrum
+    signs = np.sign(spectrum.flat.root.diagonal())
+    return spectrum.flat.root * signs * math.sqrt(spectrum.rows)
+
+
+def joint_draws(guide: Guide, layout: Layout, points: Array, weights: Array) -> Draws:
+    """From chains × draws of points, and of w as it multiplies Φ."""
+    flat_fit = guide.solver.spectrum.flat
+    flat = flat_fit.target + points[..., layout.level] @ level_units(guide).T - weights @ flat_fit.basis.T
+    dof = np.exp(points[..., layout.log_dof.start]) if math.isfinite(guide.dof) else None
+    return Draws(layout.precisions(points), np.ascontiguousarray(weights), flat, dof)

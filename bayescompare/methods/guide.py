@@ -8,17 +8,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescompare.arrays import Array
+from bayescompare.algebra.mode import Mode, find_mode
+from bayescompare.algebra.problem import Problem, reduce_rows
+from bayescompare.algebra.solver import Solver
 from bayescompare.methods.modes import Modes, Regression, find_modes
-from bayescompare.model.decomposition import decompose
-from bayescompare.model.problem import Problem
-from bayescompare.model.quadrature import Mode, find_mode
-from bayescompare.model.spectrum import Spectrum
 
 
 @dataclass(frozen=True, eq=False)
 class Guide:
-    spectrum: Spectrum
+    solver: Solver
     """With Student-t noise, of the rows weighted by how well they fit."""
     mode: Mode
     dof: float = math.inf
@@ -32,21 +30,16 @@ class Guide:
 
 
 def find_guide(problem: Problem) -> Guide:
-    if problem.model.gaussian:
-        return Guide(problem.spectrum, find_mode(problem.spectrum, problem.priors))
-    basis, target, priors = problem.design.matrix(problem.data.inputs), problem.data.t, problem.priors
-    centred = problem.spectrum.centred
-    matrix = np.column_stack([np.ones(len(target)), basis]) if centred else basis
-    groups = np.zeros(basis.shape[1], dtype=np.intp)
-    modes = find_modes(Regression(matrix, target, int(centred), groups, (priors.alpha,), priors.beta))
+    if problem.noise.conjugate:
+        return Guide(problem.solver, find_mode(problem.solver, problem.priors))
+    design, data, priors = problem.design, problem.data, problem.priors
+    known_weights = np.ones(len(data)) if data.inputs.weights is None else data.inputs.weights
+    root = np.sqrt(known_weights)
+    matrix = np.hstack([design.flat_matrix(data.inputs), design.matrix(data.inputs)]) * root[:, None]
+    by_group = tuple(replace(priors.alpha, offset=own) for own in np.full(len(design.sizes), priors.alpha.offset))
+    modes = find_modes(
+        Regression(matrix, data.t * root, design.flat_width, design.group_of_column, by_group, priors.beta)
+    )
     dominant = modes.found[0]
-    spectrum = _weighted_spectrum(basis, target, dominant.row_weights, centred)
-    return Guide(spectrum, find_mode(spectrum, priors), dominant.dof, modes)
-
-
-def _weighted_spectrum(basis: Array, target: Array, row_weights: Array, centred: bool) -> Spectrum:
-    joined = np.column_stack([basis, target])
-    means = np.average(joined, axis=0, weights=row_weights) if centred else np.zeros(joined.shape[1])
-    joined = (joined - means) * np.sqrt(row_weights)[:, None]
-    spectrum = decompose(lambda rows, out: np.copyto(out, joined[rows]), len(basis), basis.shape[1], centred=False)
-    return replace(spectrum, centred=centred, column_means=means[:-1], target_mean=float(means[-1]))
+    solver = reduce_rows(design, data, known_weights * dominant.row_weights)
+    return Guide(solver, find_mode(solver, priors), dominant.dof, modes)

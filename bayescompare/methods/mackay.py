@@ -1,50 +1,78 @@
-"""MacKay's re-estimation (PRML 3.92 and 3.95). It ends at whichever maximum of the evidence attracts its start."""
+"""MacKay's re-estimation (PRML 3.5.2, and 7.2.1 for ARD). It ends at whichever maximum attracts its start."""
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 
-from bayescompare.model.problem import Problem
-from bayescompare.options import Options
+from bayescompare.algebra.problem import Problem
+from bayescompare.algebra.solver import Solver
+from bayescompare.basics.arrays import Array
+from bayescompare.basics.options import MackayOptions
+from bayescompare.basics.phrases import counted, number
+from bayescompare.methods.method import Method, needs_conjugate_noise
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.posteriors import Conditional
 from bayescompare.posterior.precisions import Points
+from bayescompare.posterior.records import Iterates, Traits
 
 BOUNDARY_DISTANCE = 1e12
 """A ratio this far beyond every s², and still moving outwards, is taken to its limit."""
 
 
-def fit_mackay(problem: Problem, seed: int, options: Options) -> Fit:
-    spectrum = problem.spectrum
-    smallest, largest = map(math.exp, spectrum.span)
-    path = [(options.start_alpha, options.start_beta)]
-    alpha_infinite = beta_infinite = converged = False
+class Step(NamedTuple):
+    alpha: Array
+    beta: float
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def reestimate(solver: Solver, step: Step, shortcut: bool) -> Step:
+    """α_g ← γ_g/|m_g|² (3.92) and β ← (n − γ)/|t − Φm|² (3.95). The shortcut takes γ = M and n (3.98, 3.99)."""
+    found = solver.determined(np.log(step.alpha / step.beta)[None])
+    parameters, left_over = found.parameters[0], found.left_over[0]
+    if shortcut:
+        parameters, left_over = np.array(solver.sizes), solver.spectrum.count
+    alpha = np.where(found.weight_ss[0] > 0, parameters / found.weight_ss[0], np.inf)
+    return Step(alpha, 1.0 if solver.spectrum.known_noise else left_over / found.error_ss[0])
+
+
+def fit_mackay(problem: Problem, rng: np.random.Generator, options: MackayOptions) -> Fit:
+    problem.require_noise()
+    solver = problem.solver
+    largest, smallest = np.array([found[[0, -1]] if len(found) else [1, 1] for found in solver.group_eigenvalues]).T
+    start = Step(np.full(len(largest), options.start_alpha), 1.0 if problem.noise.known else options.start_beta)
+    path, pruned, noiseless, converged = [start], np.zeros(len(largest), dtype=bool), False, False
     while len(path) <= options.max_iterations and not converged:
-        (old_alpha, old_beta), old_ratio = path[-1], path[-1][0] / path[-1][1]
-        inverse = 1 / (old_ratio + spectrum.eigenvalues)
-        well_determined = float(spectrum.eigenvalues @ inverse)
-        left_over = spectrum.count - spectrum.rank + old_ratio * float(inverse.sum())
-        if options.shortcut:
-            well_determined, left_over = spectrum.width, spectrum.count
-        weight_ss = float((spectrum.eigenvalues * inverse) @ (inverse * spectrum.signal))
-        error_ss = spectrum.residual_ss + float((old_ratio * inverse) ** 2 @ spectrum.signal)
-        beta = left_over / error_ss
-        alpha = well_determined / weight_ss if weight_ss else 2 * beta * max(old_ratio, BOUNDARY_DISTANCE * largest)
-        path.append((alpha, beta))
-        alpha_infinite = alpha / beta > max(old_ratio, BOUNDARY_DISTANCE * largest)
-        beta_infinite = spectrum.interpolates and alpha / beta < min(old_ratio, smallest / BOUNDARY_DISTANCE)
-        change = max(abs(alpha / old_alpha - 1), abs(beta / old_beta - 1))
-        converged = change < options.tolerance or alpha_infinite or beta_infinite
-    log_alpha, log_beta = np.log(path[-1])
-    point = Points.at(math.inf if alpha_infinite else log_alpha, math.inf if beta_infinite else log_beta)
-    at_a_maximum = converged and not options.shortcut
+        old, (alpha, beta) = path[-1], reestimate(solver, path[-1], options.shortcut)
+        old_ratio = old.alpha / old.beta
+        far = np.maximum(old_ratio, BOUNDARY_DISTANCE * largest)
+        alpha = np.where(pruned, far * beta, np.where(alpha < np.inf, alpha, 2 * far * beta))
+        path.append(Step(alpha, beta))
+        pruned |= alpha / beta > far
+        vanishing = alpha / beta < np.minimum(old_ratio, smallest / BOUNDARY_DISTANCE)
+        noiseless = problem.spectrum.noise_can_vanish and bool(vanishing.any())
+        change = np.abs(alpha / old.alpha - 1)[~pruned].max(initial=abs(beta / old.beta - 1))
+        converged = bool(change < options.tolerance or pruned.all() or noiseless)
+
+    log_alpha, log_beta = np.log(path[-1].alpha), float(np.log(path[-1].beta))
+    log_ratios = (log_alpha - log_beta)[None]
+    pruned |= solver.determined(log_ratios).parameters[0] < 1 / BOUNDARY_DISTANCE
+    origin = f"α = {number(options.start_alpha)} and β = {number(start.beta)}"
+    details = [f"{counted(len(path) - 1, 'iteration')} from {origin}"]
+    if options.shortcut:
+        details.append("every parameter taken as well determined")
     return Fit(
         problem,
-        Conditional(spectrum, point),
-        converged=bool(converged),
-        log_evidence=float(spectrum.log_evidence(log_alpha - log_beta, log_beta)),
-        evidence_kind="maximised" if at_a_maximum else "at fixed α and β",
+        Conditional(solver, Points.at(np.where(pruned, np.inf, log_alpha), np.inf if noiseless else log_beta)),
+        converged=converged,
+        log_evidence=float(problem.log_evidence(log_ratios, log_beta)[0]),
+        evidence_kind="maximised" if converged and not options.shortcut else "at fixed α and β",
         diagnostics={"iterations": len(path) - 1},
-        path=dict(zip(("alpha", "beta"), np.array(path).T, strict=True)),
+        iterates=Iterates(*map(np.array, zip(*path, strict=True))),
+        details=tuple(details),
         notes=() if converged else (f"Still moving after {options.max_iterations:,} iterations.",),
     )
+
+
+MACKAY = Method(
+    "mackay", fit_mackay, Traits("MacKay's re-estimation", point_estimate=True), MackayOptions(), needs_conjugate_noise
+)

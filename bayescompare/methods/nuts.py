@@ -1,54 +1,50 @@
-"""NUTS (Hoffman and Gelman 2014) on the PyMC model, through nutpie."""
+"""NUTS (Hoffman and Gelman 2014) on the PyMC model, through nutpie.
+
+With Gaussian noise the chains move in the precisions alone, and each draw's weights are exactly Gaussian given them.
+Otherwise they sample the weights too. A run that fails its diagnostics is repeated, longer and with smaller steps.
+"""
 
 from collections.abc import Mapping
-from contextvars import ContextVar
 from importlib import import_module
-from typing import Any
 
 import numpy as np
 
-from bayescompare.arrays import Array, Indices
-from bayescompare.methods.forms import Form, choose_form, joint_draws, model_data
+from bayescompare.algebra.problem import Problem
+from bayescompare.algebra.spectral import draw_outside
+from bayescompare.basics.arrays import Array
+from bayescompare.basics.options import NutsOptions
+from bayescompare.methods.forms import Form, Layout, choose_form, find_layout, joint_draws, model_data, row_by_row_limit
 from bayescompare.methods.guide import Guide, find_guide
-from bayescompare.methods.modes import Modes, require_scale
-from bayescompare.methods.rivals import ADVICE, missed_modes
-from bayescompare.model.problem import Problem
-from bayescompare.options import Options
+from bayescompare.methods.method import Method, Outline
+from bayescompare.methods.modes import require_scale
+from bayescompare.methods.modes.rivals import ADVICE, missed_modes
 from bayescompare.posterior.fit import Fit
-from bayescompare.posterior.posteriors import Conditional, Posterior, draw_outside
-from bayescompare.posterior.precisions import Points
+from bayescompare.posterior.posteriors import Conditional, Draws, Posterior
+from bayescompare.posterior.records import Chains, Traits
 
 # Thresholds of Vehtari et al. (2021), and Betancourt's (2016) for E-BFMI.
 LARGEST_RHAT, SMALLEST_ESS, SMALLEST_BFMI = 1.01, 400, 0.3
 RETRIES = ((1, 0.0), (4, 0.96), (8, 0.995))
 """For each attempt, the multiple of the draws and the least target acceptance rate."""
-THREADS: ContextVar[int | None] = ContextVar("threads", default=None)
-"""How many cores the chains may use; by default all. It does not change the draws."""
-SAMPLE_STATS = {
-    "diverging": "diverging",
-    "energy": "energy",
-    "logp": "lp",
-    "depth": "tree_depth",
-    "step_size": "step_size",
-    "mean_tree_accept": "acceptance_rate",
-}
+MOST_GROUPS, MOST_WORK = 500, 10_000_000
+"""With more than three groups: their number, and M × min(N, M)², which is the cost of a step."""
 
 
-def compile_nuts(problem: Problem, options: Options) -> Form:
-    from bayescompare.methods.compiled import nutpie_callbacks
+def compile_nuts(problem: Problem, options: NutsOptions) -> Form:
+    from bayescompare.methods.compiling.kernels import nutpie_callbacks
 
-    form = choose_form(problem, "joint" if options.joint or not problem.model.gaussian else "collapsed")
+    form = choose_form(problem, "collapsed" if problem.noise.conjugate and not options.joint else "joint")
     nutpie_callbacks(form)
-    import_module("nutpie")
+    import_module("bayescompare.methods.compiling.sampling")
     return form
 
 
-def fit_nuts(problem: Problem, seed: int, options: Options) -> Fit:
-    from bayescompare.methods.compiled import nutpie_model
+def fit_nuts(problem: Problem, rng: np.random.Generator, options: NutsOptions) -> Fit:
+    from bayescompare.methods.compiling.sampling import sample
 
-    rng, guide, form = np.random.default_rng(seed), find_guide(problem), compile_nuts(problem, options)
-    weights = guide.spectrum.rank if form.row_by_row else 0
-    compiled = nutpie_model(form, model_data(problem, guide, form), weights + len(form.scalars))
+    guide, form = find_guide(problem), compile_nuts(problem, options)
+    data = model_data(problem, guide, form)
+    layout = find_layout(form, data)
     for attempt, (multiple, least_accept) in enumerate(RETRIES[: options.retries + 1], start=1):
         settings = {
             "draws": options.draws * multiple,
@@ -56,63 +52,44 @@ def fit_nuts(problem: Problem, seed: int, options: Options) -> Fit:
             "chains": options.chains,
             "target_accept": max(options.target_accept, least_accept),
         }
-        draws, stats = _sample(compiled, settings, rng)
-        log_alpha, log_beta = draws[..., weights], draws[..., weights + 1]
-        if not form.gaussian:
-            require_scale(problem.data.t, log_beta.max())
-        diagnostics = _diagnose(draws, log_alpha - log_beta, stats) | settings | {"attempts": attempt}
-        faults, missed = _faults(diagnostics), ""
-        if guide.modes is not None and len(guide.modes.found) > 1:
-            missed = missed_modes(guide.modes, _visits(guide, guide.modes, form, draws), SMALLEST_ESS)
-        if missed:
-            faults.append(missed)
+        points, stats = sample(form, data, settings, int(rng.integers(2**62)))
+        precisions = layout.precisions(points)
+        if form.noise.has_dof and not form.noise.known:
+            require_scale(problem.data.t, precisions.log_beta.max())
+        diagnostics = diagnose(np.dstack([points, precisions.log_ratio]), stats) | settings | {"attempts": attempt}
+        missed = _missed_modes(guide, form, layout, points)
+        faults = [*find_faults(diagnostics), *missed]
         if not faults:
             break
+
+    length = f"{options.chains} chains of {settings['draws']:,} draws after {settings['tune']:,} tuning steps"
+    details = [f"{length}, target acceptance {settings['target_accept']:g}"]
+    posterior: Posterior
+    if form.row_by_row:
+        posterior = _joint_draws(guide, form, layout, points, rng)
+    else:
+        posterior = Conditional(problem.solver, precisions, problem.priors)
+        details.append("weights integrated out and then drawn exactly")
     notes = [f"The chains did not converge: {', '.join(faults)}."] if faults else []
     if missed:
         notes.append(ADVICE)
     return Fit(
         problem,
-        _posterior(problem, guide, form, draws, rng),
+        posterior,
         converged=not faults,
         diagnostics=diagnostics,
-        sample_stats=stats,
         notes=tuple(notes),
+        details=tuple(details),
+        chains=Chains(options.chains, points.shape[1], int(diagnostics["divergences"]), diagnostics["e_bfmi"]),
+        sample_stats=stats,
     )
 
 
-def _sample(compiled: Any, settings: dict[str, Any], rng: np.random.Generator) -> tuple[Array, dict[str, Array]]:
-    """Parameters and statistics as chains × draws, without the DataTree that would cost as much as the sampling."""
-    import nutpie
-
-    seed = int(rng.integers(2**62))
-    # A blocking call would swallow Ctrl-C, and return the chains cut short.
-    sampler = nutpie.sample(
-        compiled, **settings, seed=seed, cores=THREADS.get(), progress_bar=False, return_raw_trace=True, blocking=False
-    )
-    try:
-        trace = sampler.wait()
-    except KeyboardInterrupt:
-        sampler.cancel()  # a notebook keeps the traceback, and with it the running sampler
-        raise
-    draws, stats = trace.get_arrow_trace()
-
-    def stack(batches: list[Any], name: str) -> Array:
-        import pyarrow as pa
-
-        columns = [pa.array(batch.column(name))[settings["tune"] :] for batch in batches]
-        if name == "parameters":
-            return np.array([column.flatten().to_numpy().reshape(len(column), -1) for column in columns])
-        return np.array([column.to_numpy(zero_copy_only=False) for column in columns])
-
-    return stack(draws, "parameters"), {ours: stack(stats, theirs) for theirs, ours in SAMPLE_STATS.items()}
-
-
-def _diagnose(draws: Array, log_ratio: Array, stats: Mapping[str, Array]) -> dict[str, float]:
-    """The worst of each ArviZ diagnostic over the parameters and ln α/β."""
+def diagnose(draws: Array, stats: Mapping[str, Array]) -> dict[str, float]:
+    """The worst of each ArviZ diagnostic over chains × draws × quantities."""
     from arviz_stats.base import array_stats
 
-    chains = np.dstack([draws, log_ratio]).transpose(2, 0, 1)
+    chains = draws.transpose(2, 0, 1)
     return {
         "r_hat": float(array_stats.rhat(chains).max()),
         "ess_bulk": float(array_stats.ess(chains, method="bulk").min()),
@@ -122,7 +99,8 @@ def _diagnose(draws: Array, log_ratio: Array, stats: Mapping[str, Array]) -> dic
     }
 
 
-def _faults(found: Mapping[str, float]) -> list[str]:
+def find_faults(found: Mapping[str, float]) -> list[str]:
+    """Each check states what must hold, so that NaN fails it."""
     checks = {
         f"R-hat {found['r_hat']:.3f}": found["r_hat"] <= LARGEST_RHAT,
         f"bulk ESS {found['ess_bulk']:.0f}": found["ess_bulk"] >= SMALLEST_ESS,
@@ -133,22 +111,40 @@ def _faults(found: Mapping[str, float]) -> list[str]:
     return [fault for fault, passed in checks.items() if not passed]
 
 
-def _visits(guide: Guide, modes: Modes, form: Form, draws: Array) -> Indices:
-    """The mode that each draw is in, as chains × draws."""
-    along, scalars = np.split(draws.reshape(1, -1, draws.shape[2]), [guide.spectrum.rank], axis=2)
-    joint = joint_draws(guide, form, along @ guide.spectrum.directions.T, scalars)
-    coefficients, named = joint.weights[0], dict(zip(form.scalars, scalars[0].T, strict=True))
-    if form.has_level:
-        coefficients = np.column_stack([joint.intercept[0], coefficients])
-    visits = modes.locate(coefficients, named["log_alpha"], named["log_beta"], named["log_dof"])
-    return visits.reshape(draws.shape[:2])
+def _joint_draws(guide: Guide, form: Form, layout: Layout, points: Array, rng: np.random.Generator | None) -> Draws:
+    """One group is sampled along the directions that the data saw. With `rng`, the rest is drawn from the prior."""
+    weights, spectrum = points[..., layout.w], guide.solver.spectrum
+    if form.algebra == "spectral":
+        weights = weights @ spectrum.directions.T
+        if rng is not None:
+            weights += draw_outside(spectrum, np.exp(-points[..., layout.log_alpha.start]), rng)
+    return joint_draws(guide, layout, points, weights)
 
 
-def _posterior(problem: Problem, guide: Guide, form: Form, draws: Array, rng: np.random.Generator) -> Posterior:
-    spectrum = guide.spectrum
-    if not form.row_by_row:
-        return Conditional(spectrum, Points(draws[..., 0].copy(), draws[..., 1].copy()), problem.priors)
-    along, scalars = np.split(draws, [spectrum.rank], axis=2)
-    weights = along @ spectrum.directions.T
-    weights += draw_outside(spectrum, np.exp(-scalars[..., 0]), rng)
-    return joint_draws(guide, form, weights, scalars)
+def _missed_modes(guide: Guide, form: Form, layout: Layout, points: Array) -> list[str]:
+    if guide.modes is None or len(guide.modes.found) == 1:
+        return []
+    draws = _joint_draws(guide, form, layout, points.reshape(1, -1, layout.size), None)
+    assert draws.dof is not None
+    coefficients, precisions = np.hstack([draws.flat[0], draws.weights[0]]), draws.precisions
+    visits = guide.modes.locate(coefficients, precisions.log_alpha[0], precisions.log_beta[0], np.log(draws.dof[0]))
+    missed = missed_modes(guide.modes, visits.reshape(points.shape[:2]), SMALLEST_ESS)
+    return [missed] if missed else []
+
+
+def _limits(outline: Outline, options: NutsOptions) -> str | None:
+    if outline.groups > MOST_GROUPS:
+        return f"takes at most {MOST_GROUPS} precisions, and there are {outline.groups:,}"
+    if outline.groups * min(outline.rows, outline.groups) ** 2 > MOST_WORK:
+        return f"needs G × min(N, G)² to be at most {MOST_WORK:,}, for G precisions and N rows"
+    return row_by_row_limit(outline) if options.joint or not outline.noise.conjugate else None
+
+
+NUTS = Method(
+    "nuts",
+    fit_nuts,
+    Traits("full Bayes by NUTS", full_bayes=True, markov_chains=True, stochastic=True),
+    NutsOptions(),
+    _limits,
+    compile=compile_nuts,
+)

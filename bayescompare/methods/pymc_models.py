@@ -1,70 +1,79 @@
-"""The model in PyMC: plainly, row by row, and in the forms that NUTS and ADVI run on.
+"""The model in PyMC: plainly, row by row, and in the three forms that NUTS and ADVI run on.
 
-Those forms take every number and size from `pm.Data`, so one compiled model serves any dataset.
+Those forms take every number and size from `pm.Data`, by the names in `ModelData`, so one compiled model serves any
+dataset. A parameter that is sampled on another scale has a free variable of its name with "_raw" added.
 """
 
 import math
-from collections.abc import Mapping
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
-from pytensor.graph import graph_replace, rewrite_graph
 
-from bayescompare.methods.forms import SCALARS, Form, ModelData
-from bayescompare.model.priors import DOF_RATE, DOF_SHAPE, Prior
-from bayescompare.model.problem import Problem
+from bayescompare.algebra.problem import Problem
+from bayescompare.methods.forms import MATRICES, SCALARS, VECTORS, Form
+from bayescompare.methods.pymc_evidence import EVIDENCE_TERMS, weights_given_ratios
+from bayescompare.model.noise import DOF_RATE, DOF_SHAPE
+from bayescompare.model.priors import Prior
 
 type Tensor = Any
+type Given = SimpleNamespace
 
 
 def plain_model(problem: Problem) -> pm.Model:
-    design, data = problem.design, problem.data
+    design, data, priors = problem.design, problem.data, problem.priors
     with pm.Model(coords={"weight": design.names, "row": data.lines}) as model:
         basis = pm.Data("basis", design.matrix(data.inputs), dims=("row", "weight"))
-        alpha = _precision("alpha", "weight_sd", problem.priors.alpha)
-        beta = _precision("beta", "noise_sd", problem.priors.beta)
-        pm.Deterministic("ratio", alpha / beta)
-        mean = basis @ pm.Normal("w", 0, alpha**-0.5, dims="weight")
-        if problem.spectrum.centred:
-            # An offset, because PyMC cannot transform a model that has an `initval`.
-            mean += pm.Deterministic("intercept", problem.spectrum.target_mean + pm.Flat("intercept_offset"))
-        if problem.model.gaussian:
-            pm.Normal("t", mean, beta**-0.5, observed=data.t, dims="row")
+        if len(design.groups) > 1:
+            model.add_coord("group", list(design.groups))
+            alpha = _precision("alpha", "weight_sd", priors.alpha, dims="group")
+            weight_sd = alpha[design.group_of_column] ** -0.5
         else:
+            alpha = _precision("alpha", "weight_sd", priors.alpha)
+            weight_sd = alpha**-0.5
+        beta = 1.0 if priors.beta is None else _precision("beta", "noise_sd", priors.beta)
+        pm.Deterministic("ratio", alpha / beta)
+        mean = basis @ pm.Normal("w", 0, weight_sd, dims="weight") + _flat_part(model, problem)
+        scale = (beta if data.inputs.weights is None else beta * data.inputs.weights) ** -0.5
+        if problem.noise.has_dof:
             nu = pm.Gamma("nu", DOF_SHAPE, DOF_RATE)
-            pm.StudentT("t", nu=nu, mu=mean, sigma=beta**-0.5, observed=data.t, dims="row")
+            pm.StudentT("t", nu=nu, mu=mean, sigma=scale, observed=data.t, dims="row")
+        else:
+            pm.Normal("t", mean, scale, observed=data.t, dims="row")
     return model
 
 
 def collapsed_model(form: Form) -> pm.Model:
-    """(α, β) alone, with w integrated out."""
+    """(α, β) alone, with w and the flat coefficients integrated out."""
     with pm.Model() as model:
         given = _declare_data()
-        _, log_beta, misfit, odds = _reparameterised_precisions(form, given)
-        log_likelihood = given["count"] * log_beta - pt.log1p(odds).sum() - pt.exp(log_beta) * misfit
+        log_ratio = _log_ratio(given)
+        misfit, complexity = EVIDENCE_TERMS[form.algebra](given, log_ratio)
+        _, log_beta = _log_precisions(form, given, log_ratio, misfit)
+        log_likelihood = given.count * log_beta - complexity - pt.exp(log_beta) * misfit
         pm.Potential("evidence", log_likelihood / 2)
     return model
 
 
 def joint_model(form: Form) -> pm.Model:
-    """(Vᵀw, α, β), row by row. Measuring Vᵀw from its likely value given α and β removes the funnel."""
+    """(w, α, β), row by row. Measuring w from its likely value given α and β, in its likely sds, removes the funnel."""
     with pm.Model() as model:
         given = _declare_data()
-        raw = pm.Flat("w_raw", shape=given["singular"].shape)
-        log_alpha, log_beta, _, odds = _reparameterised_precisions(form, given)
-        spread = pt.exp(-log_alpha / 2) / pt.sqrt(1 + given["information"] * odds)
-        w = pm.Deterministic("w", odds / (1 + odds) * given["projection"] / given["singular"] + spread * raw)
-        pm.Potential("w_prior", (pm.logp(pm.Normal.dist(0, pt.exp(-log_alpha / 2)), w) + pt.log(spread)).sum())
-        log_dof = None if form.gaussian else pm.Deterministic("log_dof", given["dof_centre"] + pm.Flat("dof_raw") / 4)
-        mean = given["matrix"] @ w
-        if form.has_level:
-            level_spread = pt.exp(-log_beta / 2) * pt.sqrt(given["intercept_variance"] / given["information"])
-            mean += pm.Deterministic("level", level_spread * pm.Flat("level_raw"))
-            pm.Potential("level_jacobian", pt.log(level_spread))
-        _observe_rows(given["t"], mean, log_beta, log_dof)
+        raw, log_ratio = pm.Flat("w_raw", shape=(given.basis.shape[1],)), _log_ratio(given)
+        misfit, centre, deviation, log_volume = weights_given_ratios(form, given, log_ratio, raw)
+        log_alpha, log_beta = _log_precisions(form, given, log_ratio, misfit)
+        noise_sd = pt.exp(-log_beta / 2)
+        w = pm.Deterministic("w", centre + noise_sd * deviation)
+        level_sd = noise_sd / pt.sqrt(given.information * given.target.shape[0])
+        level = pm.Deterministic("level", level_sd * pm.Flat("level_raw", shape=(given.flat.shape[1],)))
+        pm.Potential("w_prior", pm.logp(pm.Normal.dist(0, _weight_sd(form, given, log_alpha)), w).sum())
+        pm.Potential("jacobian", log_volume - (raw.size + level.size) * log_beta / 2)
+        log_dof = None
+        if form.noise.has_dof:
+            log_dof = pm.Deterministic("log_dof", given.dof_centre + pm.Flat("log_dof_raw") / 4)
+        _observe_rows(given, w, level, log_beta, log_dof)
     return model
 
 
@@ -72,52 +81,26 @@ def variational_model(form: Form) -> pm.Model:
     """(w, ln α, ln β) as they are, since any rotation would change the mean-field family."""
     with pm.Model() as model:
         given = _declare_data()
-        log_alpha, log_beta = pm.Flat("log_alpha"), pm.Flat("log_beta")
+        log_alpha = pm.Flat("log_alpha", shape=given.alpha_offset.shape)
+        log_beta = pt.constant(0.0, dtype="float64") if form.noise.known else pm.Flat("log_beta")
         _hyperpriors(form, given, log_alpha, log_beta)
-        w = pm.Normal("w", 0, pt.exp(-log_alpha / 2), shape=(given["matrix"].shape[1],))
-        if form.gaussian:
-            error = given["projection"] - given["singular"] * (given["matrix"] @ w)
-            error_ss = given["residual_ss"] + (error**2).sum()
-            log_likelihood = given["count"] * (log_beta - math.log(2 * math.pi)) - pt.exp(log_beta) * error_ss
-            pm.Potential("likelihood", log_likelihood / 2)
+        w = pm.Normal("w", 0, _weight_sd(form, given, log_alpha), shape=(given.basis.shape[1],))
+        if form.row_by_row:
+            _observe_rows(given, w, pm.Flat("level", shape=(given.flat.shape[1],)), log_beta, pm.Flat("log_dof"))
         else:
-            log_dof = pm.Flat("log_dof")
-            mean = given["matrix"] @ w + (pm.Flat("level") if form.has_level else 0)
-            _observe_rows(given["t"], mean, log_beta, log_dof)
+            error_ss = given.residual_ss + ((given.projection - given.singular * (given.basis @ w)) ** 2).sum()
+            twice_log_likelihood = given.count * (log_beta - math.log(2 * math.pi)) - pt.exp(log_beta) * error_ss
+            pm.Potential("likelihood", twice_log_likelihood * 0.5)
     return model
 
 
 MODELS = {"collapsed": collapsed_model, "joint": joint_model, "variational": variational_model}
-COMPILE_FLAGS = {
-    "floatX": "float64",  # whatever the user has set for other models
-    "warn_float64": "ignore",
-    "numba__fastmath": False,  # reordered arithmetic differs between fresh and cached code, so one seed's draws would
-    "numba__cache": False,  # the whole model is cached, so PyTensor's cache of its parts is only more to go wrong
-}
 
 
-@pytensor.config.change_flags(**COMPILE_FLAGS)
-def compile_form(form: Form) -> Any:
-    """From a flat point and the data to the model's log density, its gradient, and w followed by `form.scalars`."""
-    model, point = MODELS[form.kind](form), pt.dvector("point")
-    variables = sorted(model.value_vars, key=lambda variable: -variable.ndim)
-    count = len(form.scalars)
-    parts = [point[:-count]] * (len(variables) - count) + [point[index - count] for index in range(count)]
-    inputs = {model[name]: model[name].type(name) for name in ModelData._fields}
-    named = model.replace_rvs_by_values([model[name] for name in ("w", *form.scalars) if name in model.named_vars])
-    rewrites = "canonicalize", "stabilize", "local_remove_check_parameter"
-    log_density = rewrite_graph(model.logp(), include=rewrites)
-    outputs = [
-        log_density,
-        *(pt.concatenate([x.ravel() for x in xs]) for xs in (pt.grad(log_density, variables), named)),
-    ]
-    outputs = graph_replace(outputs, dict(zip(variables, parts, strict=True)) | inputs, strict=False)
-    return pytensor.function([point, *inputs.values()], outputs, mode="NUMBA", on_unused_input="ignore")
-
-
-def _declare_data() -> dict[str, Tensor]:
-    given = {name: pm.Data(name, np.ones((2, 2) if name == "matrix" else len(SCALARS))) for name in ModelData._fields}
-    return given | {name: given["scalars"][index] for index, name in enumerate(SCALARS)}
+def _declare_data() -> Given:
+    """With placeholders, since the real values are passed at every call."""
+    shapes = dict.fromkeys(SCALARS, ()) | dict.fromkeys(VECTORS, (2,)) | dict.fromkeys(MATRICES, (2, 2))
+    return SimpleNamespace(**{name: pm.Data(name, np.ones(shape)) for name, shape in shapes.items()})
 
 
 def _distribution(family: str, offset: Tensor, shape: Tensor) -> tuple[Any, tuple[Tensor, ...]]:
@@ -130,39 +113,65 @@ def _distribution(family: str, offset: Tensor, shape: Tensor) -> tuple[Any, tupl
     }[family]
 
 
-def _precision(name: str, sd_name: str, prior: Prior) -> Tensor:
-    distribution, parameters = _distribution(prior.family, np.float64(prior.offset), np.float64(prior.shape))
+def _precision(name: str, sd_name: str, prior: Prior, dims: str | None = None) -> Tensor:
+    distribution, parameters = _distribution(prior.family, np.squeeze(prior.offset), np.float64(prior.shape))
     if distribution is pm.Gamma:
-        return distribution(name, *parameters)
-    return pm.Deterministic(name, distribution(sd_name, *parameters) ** -2)
+        return distribution(name, *parameters, dims=dims)
+    return pm.Deterministic(name, distribution(sd_name, *parameters, dims=dims) ** -2, dims=dims)
 
 
-def _hyperpriors(form: Form, given: Mapping[str, Tensor], log_alpha: Tensor, log_beta: Tensor) -> None:
-    for name, family, log_precision in zip(("alpha", "beta"), form.families, (log_alpha, log_beta), strict=True):
-        distribution, parameters = _distribution(family, np.float64(0), given[f"{name}_shape"])
-        power = 1.0 if distribution is pm.Gamma else -0.5
-        log_value = power * (log_precision + given[f"{name}_offset"])
-        log_density = pm.logp(distribution.dist(*parameters), pt.exp(log_value))
-        pm.Potential(f"{name}_prior", log_density + log_value + math.log(abs(power)))
+def _flat_part(model: pm.Model, problem: Problem) -> Tensor:
+    """Xb. The free variables are offsets from least squares, as PyMC cannot transform a model with an `initval`."""
+    design, start, part = problem.design, problem.spectrum.flat.target, 0.0
+    first = int(design.has_intercept)
+    if design.has_intercept:
+        part = pm.Deterministic("intercept", start[0] + pm.Flat("intercept_offset"))
+    if design.flat_width > first:
+        model.add_coord("flat", design.flat_names[first:])
+        columns = pm.Data("flat_columns", design.flat_matrix(problem.data.inputs)[:, first:], dims=("row", "flat"))
+        part += columns @ pm.Deterministic("b", start[first:] + pm.Flat("b_offset", dims="flat"), dims="flat")
+    return part
 
 
-def _reparameterised_precisions(form: Form, given: Mapping[str, Tensor]) -> tuple[Tensor, ...]:
-    """ln α, ln β, Q and s²/λ. Sampling ln λ and ln(βQ) straightens the ridge on which (ln α, ln β) diverge."""
-    log_ratio = given["ratio_centre"] + given["ratio_spread"] * pm.Flat("ratio_raw")
-    odds = given["singular"] ** 2 * pt.exp(-log_ratio)
-    misfit = given["residual_ss"] + (given["projection"] ** 2 / (1 + odds)).sum()
-    log_beta = given["beta_centre"] - pt.log(misfit) + given["beta_spread"] * pm.Flat("beta_raw")
+def _hyperprior(name: str, family: str, offset: Tensor, shape: Tensor, log_precision: Tensor) -> None:
+    distribution, parameters = _distribution(family, np.float64(0), shape)
+    power = 1.0 if distribution is pm.Gamma else -0.5
+    log_value = power * (log_precision + offset)
+    log_density = pm.logp(distribution.dist(*parameters), pt.exp(log_value))
+    pm.Potential(f"{name}_prior", log_density + log_value + math.log(abs(power)))
+
+
+def _hyperpriors(form: Form, given: Given, log_alpha: Tensor, log_beta: Tensor) -> None:
+    _hyperprior("alpha", form.alpha_family, given.alpha_offset, given.alpha_shape, log_alpha)
+    if form.beta_family is not None:
+        _hyperprior("beta", form.beta_family, given.beta_offset, given.beta_shape, log_beta)
+
+
+def _log_ratio(given: Given) -> Tensor:
+    return given.ratio_centre + given.ratio_spread * pm.Flat("log_alpha_raw", shape=given.ratio_centre.shape)
+
+
+def _log_precisions(form: Form, given: Given, log_ratio: Tensor, misfit: Tensor) -> tuple[Tensor, Tensor]:
+    """Sampling ln λ and ln(βQ) straightens the ridge on which (ln α, ln β) diverge."""
+    log_beta = pt.constant(0.0, dtype="float64")
+    if not form.noise.known:
+        log_beta = given.beta_centre - pt.log(misfit) + given.beta_spread * pm.Flat("log_beta_raw")
+        pm.Deterministic("log_beta", log_beta)
     log_alpha = pm.Deterministic("log_alpha", log_ratio + log_beta)
-    pm.Deterministic("log_beta", log_beta)
     _hyperpriors(form, given, log_alpha, log_beta)
-    return log_alpha, log_beta, misfit, odds
+    return log_alpha, log_beta
 
 
-def _observe_rows(target: Tensor, mean: Tensor, log_beta: Tensor, log_dof: Tensor | None) -> None:
+def _weight_sd(form: Form, given: Given, log_alpha: Tensor) -> Tensor:
+    sds = pt.exp(-log_alpha / 2)
+    return sds[0] if form.algebra == "spectral" else sds[given.owner.astype("int64")]
+
+
+def _observe_rows(given: Given, w: Tensor, level: Tensor, log_beta: Tensor, log_dof: Tensor | None) -> None:
     scale = pt.exp(-log_beta / 2)
     if log_dof is None:
         noise = pm.Normal.dist(0, scale)
     else:
         pm.Potential("dof_prior", pm.logp(pm.Gamma.dist(DOF_SHAPE, DOF_RATE), pt.exp(log_dof)) + log_dof)
         noise = pm.StudentT.dist(nu=pt.exp(log_dof), mu=0, sigma=scale)
-    pm.Potential("likelihood", pm.logp(noise, target - mean).sum())
+    pm.Potential("likelihood", pm.logp(noise, given.target - given.basis @ w - given.flat @ level).sum())

@@ -1,1 +1,1 @@
-"""What is assumed: bases, priors, and the algebra that every method shares."""
+"""What is assumed: bases and formulas, a design of named blocks, the noise, and hyperpriors."""

@@ -7,8 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
-from bayescompare.arrays import Array
-from bayescompare.errors import InputError, unknown_name
+from bayescompare.basics.arrays import Array
+from bayescompare.basics.errors import InputError, unknown_name
 
 type Extent = tuple[Array, Array]
 """Each feature's smallest and largest training value."""

@@ -7,9 +7,9 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from bayescompare.arrays import Array, Indices
+from bayescompare.basics.arrays import Array, Indices
+from bayescompare.basics.errors import InputError
 from bayescompare.data.inputs import Inputs
-from bayescompare.errors import InputError
 from bayescompare.model.basis import FAMILIES, Term, parse_basis
 from bayescompare.model.levels import UNSEEN, Labels, LevelFinder, learn_levels, positions_in
 

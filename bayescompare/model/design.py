@@ -1,142 +1,170 @@
-"""From features to the design matrix Φ."""
+"""A design: the flat columns X and the groups of Φ, as named blocks of columns."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bayescompare.arrays import Array, row_blocks
+from bayescompare.basics.arrays import Array, Indices
+from bayescompare.basics.errors import InputError
 from bayescompare.data.inputs import Inputs
-from bayescompare.errors import InputError
 from bayescompare.model.basis import FAMILIES, Term
+from bayescompare.model.blocks import Block, Ones
+from bayescompare.model.levels import Labels
 from bayescompare.model.model import Model
+from bayescompare.model.noise import Noise
+
+if TYPE_CHECKING:
+    from bayescompare.model.formula import FormulaBlocks
 
 MOST_COLUMNS = 100_000
 MOST_CELLS = 2_000_000_000
 MOST_DECOMPOSED_CELLS = 100_000_000
 """On M × min(N, M), the size of the decomposition."""
+MOST_GROUPS = 5000
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """What the basis learnt from the inputs. Φ's columns are a penalized intercept, the terms, then text levels."""
+    """What a model learnt from its training inputs."""
 
     model: Model
+    noise: Noise
+    flat: tuple[Block, ...]
+    """The blocks of X, an intercept first."""
+    blocks: tuple[Block, ...]
+    """The blocks of Φ."""
+    groups: dict[str, int]
+    """How many of Φ's columns each precision governs, in the columns' order. None is empty."""
     numeric_names: tuple[str, ...]
-    centre: Array
-    scale: Array
-    low: Array
-    high: Array
-    levels: dict[str, NDArray[np.str_]]
-    constant_features: tuple[str, ...]
+    levels: dict[str, Labels]
+    """The features that are used as numbers, and those that are used as levels."""
+    constant_features: tuple[str, ...] = ()
+    centres_levels: bool = True
+    """Whether the coefficients of a feature's levels are deviations from their mean."""
+    places: "FormulaBlocks | None" = field(default=None, repr=False)
+    """Where each part stands in the formula, for errors."""
 
-    @property
+    @cached_property
     def features(self) -> tuple[str, ...]:
-        return (*self.numeric_names, *self.levels)
-
-    @property
-    def leading_ones(self) -> int:
-        return int(self.model.intercept == "penalized")
-
-    @property
-    def is_linear(self) -> bool:
-        return self.model.terms == (Term(FAMILIES["linear"]),)
+        return tuple(dict.fromkeys((*self.numeric_names, *self.levels)))
 
     @cached_property
     def width(self) -> int:
-        expanded = sum(term.width(len(self.numeric_names)) for term in self.model.terms)
-        return self.leading_ones + expanded + sum(map(len, self.levels.values()))
+        """M."""
+        return sum(self.groups.values())
+
+    @cached_property
+    def flat_width(self) -> int:
+        """p."""
+        return sum(block.width for block in self.flat)
+
+    @property
+    def has_intercept(self) -> bool:
+        """Whether X starts with a column of ones."""
+        return bool(self.flat) and isinstance(self.flat[0], Ones)
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether there are coefficients in the user's units, as there are for every formula."""
+        return self.model.terms == (Term(FAMILIES["linear"]),)
+
+    @property
+    def reads_by_sd(self) -> bool:
+        """Whether its users think in the groups' sds, as those of mixed models do, rather than in α/β."""
+        return len(self.groups) > 1 or self.model.formula is not None or self.noise.known
+
+    @cached_property
+    def sizes(self) -> tuple[int, ...]:
+        """Each group's width. A model without weights counts as one empty group, whose α does nothing."""
+        return tuple(self.groups.values()) or (0,)
+
+    @cached_property
+    def group_of_column(self) -> Indices:
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @cached_property
+    def group_columns(self) -> dict[str, slice]:
+        ends = accumulate(self.groups.values())
+        return {name: slice(end - size, end) for (name, size), end in zip(self.groups.items(), ends, strict=True)}
+
+    def placed_blocks(self) -> Iterator[tuple[Block, slice]]:
+        """Φ's blocks, each with its columns."""
+        return _placed(self.blocks)
+
+    @cached_property
+    def flat_names(self) -> tuple[str, ...]:
+        return distinct_names(self.flat, ())
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        """A distinct name for each column. "intercept" is kept for the intercept."""
-        names = [name for term in self.model.terms for name in term.names(self.numeric_names)]
-        names += [f"{feature}[{level}]" for feature, levels in self.levels.items() for level in levels]
-        seen = Counter(["intercept"])
-        for index, name in enumerate(names):
-            seen[name] += 1
-            if seen[name] > 1:
-                names[index] = f"{name} ({seen[name]})"
-        return ("intercept",) * self.leading_ones + tuple(names)
+        """A name for each column of Φ, distinct from all others."""
+        return distinct_names(self.blocks, self.flat_names)
 
     def matrix(self, inputs: Inputs, out: Array | None = None) -> Array:
         """Φ for these rows, written into `out` if that is given."""
-        matrix = np.empty((len(inputs), self.width)) if out is None else out
-        x = inputs.numeric
-        if inputs.numeric_names != self.numeric_names:
-            position = {name: index for index, name in enumerate(inputs.numeric_names)}
-            x = x[:, [position[name] for name in self.numeric_names]]
-        if self.model.standardize:
-            x = x - self.centre
-            x /= self.scale
-        start = self.leading_ones
-        matrix[:, :start] = 1.0
-        with np.errstate(over="ignore"):  # the decomposition names the overflow
-            for term in self.model.terms:
-                if width := term.width(x.shape[1]):
-                    matrix[:, start : start + width] = term.columns(x, (self.low, self.high))
-                    start += width
-        for feature, levels in self.levels.items():
-            index = np.minimum(np.searchsorted(levels, inputs.text[feature]), len(levels) - 1)
-            matrix[:, start : start + len(levels)] = 0.0
-            matrix[np.arange(len(inputs)), start + index] = levels[index] == inputs.text[feature]
-            start += len(levels)
-        return matrix
+        return fill_columns(self.blocks, inputs, np.empty((len(inputs), self.width)) if out is None else out)
 
-    def unseen_levels(self, inputs: Inputs) -> Array:
-        """How many of each row's text cells are new. Each stands for a weight that only the prior speaks of."""
-        unseen = np.zeros(len(inputs))
-        for feature, levels in self.levels.items():
-            unseen += ~np.isin(inputs.text[feature], levels)
+    def flat_matrix(self, inputs: Inputs) -> Array:
+        """X for these rows."""
+        return fill_columns(self.flat, inputs, np.empty((len(inputs), self.flat_width)))
+
+    def unseen(self, inputs: Inputs) -> Array:
+        """Rows × groups: the squared length along the weights of new levels, which only the prior speaks of."""
+        unseen = np.zeros((len(inputs), len(self.sizes)))
+        for block, columns in self.placed_blocks():
+            if block.width:
+                unseen[:, self.group_of_column[columns.start]] += block.unseen(inputs)
         return unseen
 
+    def flat_error(self, name: str, message: str) -> InputError:
+        return self.places.column_error(name, message) if self.places else InputError(message)
 
-def learn_design(model: Model, inputs: Inputs) -> Design:
-    mean, sd = _moments(inputs.numeric)
-    if not np.isfinite(sd).all():
-        name = inputs.numeric_names[int(np.argmin(np.isfinite(sd)))]
-        raise InputError(f"The values of {name!r} are too large to square. Rescale that column.")
-    used = sd > 2 * np.finfo(float).eps * np.abs(mean)
-    if model.intercept == "none" and not model.standardize:
-        used |= mean != 0  # here a constant column is the user's own intercept
-    levels = {feature: np.unique(cells) for feature, cells in inputs.text.items()}
-    names, constant = inputs.numeric_names, [feature for feature, found in levels.items() if len(found) == 1]
-    if not used.all():
-        constant = [name for name, keep in zip(names, used, strict=True) if not keep] + constant
-        names, mean, sd = tuple(name for name, keep in zip(names, used, strict=True) if keep), mean[used], sd[used]
-    centre, scale = (mean, sd) if model.standardize else (np.zeros(len(names)), np.ones(len(names)))
-    low = high = np.empty(0)
-    if any(term.family.uses_extent for term in model.terms):
-        low, high = ((edge(inputs.numeric, axis=0)[used] - centre) / scale for edge in (np.min, np.max))
-    varied = {feature: found for feature, found in levels.items() if len(found) > 1}
-    design = Design(model, names, centre, scale, low, high, varied, tuple(constant))
-    _check_size(design, len(inputs))
-    return design
+    def group_error(self, name: str, message: str) -> InputError:
+        return self.places.group_error(name, message) if self.places else InputError(message)
 
-
-def _moments(x: Array) -> tuple[Array, Array]:
-    """Means and population sds in one pass. Measuring from the first row keeps the digits of far-off columns."""
-    total, squares = np.zeros((2, x.shape[1]))
-    with np.errstate(over="ignore", invalid="ignore"):
-        for rows in row_blocks(*x.shape):
-            shifted = x[rows] - x[0]
-            total += np.einsum("ij->j", shifted)
-            squares += np.einsum("ij,ij->j", shifted, shifted)
-        offset = total / len(x)
-        return x[0] + offset, np.sqrt(np.maximum(squares / len(x) - offset**2, 0))
+    def require_within_limits(self, rows: int) -> None:
+        width = self.width + max(self.flat_width - 1, 0)
+        for size, limit, what in (
+            (width, MOST_COLUMNS, "basis functions"),
+            (width * rows, MOST_CELLS, "rows × basis functions"),
+            (
+                width * min(rows, width),
+                MOST_DECOMPOSED_CELLS,
+                "basis functions × the smaller of rows and basis functions",
+            ),
+            (len(self.groups), MOST_GROUPS, "precisions"),
+        ):
+            if size > limit:
+                kind = "formula" if self.model.formula else "basis"
+                raise InputError(
+                    f"The {kind} {self.model.name!r} gives {width:,} basis functions on {rows:,} rows. "
+                    f"The limit on {what} is {limit:,}. Use a smaller {kind} or fewer features."
+                )
 
 
-def _check_size(design: Design, rows: int) -> None:
-    width = design.width
-    for size, limit, what in (
-        (width, MOST_COLUMNS, "basis functions"),
-        (width * rows, MOST_CELLS, "rows × basis functions"),
-        (width * min(rows, width), MOST_DECOMPOSED_CELLS, "basis functions × the smaller of rows and basis functions"),
-    ):
-        if size > limit:
-            raise InputError(
-                f"The basis {design.model.basis!r} gives {width:,} basis functions on {rows:,} rows. "
-                f"The limit on {what} is {limit:,}. Use a smaller basis or fewer features."
-            )
+def _placed(blocks: tuple[Block, ...]) -> Iterator[tuple[Block, slice]]:
+    start = 0
+    for block in blocks:
+        yield block, slice(start, start + block.width)
+        start += block.width
+
+
+def fill_columns(blocks: tuple[Block, ...], inputs: Inputs, out: Array) -> Array:
+    for block, columns in _placed(blocks):
+        out[:, columns] = block.columns(inputs)
+    return out
+
+
+def distinct_names(blocks: tuple[Block, ...], taken: tuple[str, ...]) -> tuple[str, ...]:
+    """A repeated name is numbered, and "intercept" is kept for the intercept."""
+    seen, names = Counter({*taken, "intercept"}), []
+    for block in blocks:
+        for name in block.names:
+            seen[name] += 1
+            names.append(name if seen[name] == 1 or isinstance(block, Ones) else f"{name} ({seen[name]})")
+    return tuple(names)

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from bayescompare.arrays import Array, Indices
+from bayescompare.basics.arrays import Array, Indices
+from bayescompare.basics.errors import InputError
 from bayescompare.data.inputs import Inputs
-from bayescompare.errors import InputError
 
 type Labels = NDArray[np.str_]
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescompare.arrays import Array
-from bayescompare.errors import InputError, require_between, require_choice
+from bayescompare.basics.arrays import Array
+from bayescompare.basics.errors import InputError, require_between, require_choice
 
 PARAMETERS = {
     "half-cauchy": ("SCALE",),
@@ -18,13 +18,11 @@ PARAMETERS = {
     "gamma": ("SHAPE", "RATE"),
 }
 BOUNDS = {"SCALE": (1e-50, 1e50), "MU": (-100, 100), "SIGMA": (1e-4, 20), "SHAPE": (0, 1e9), "RATE": (1e-100, 1e100)}
-DOF_SHAPE, DOF_RATE = 2.0, 0.1
-"""Student-t noise has ν ~ Gamma(2, 0.1) degrees of freedom (Juárez and Steel 2010)."""
 
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """`offset` may be a column of values, one for each of several posteriors."""
+    """`offset` may be an array: for several groups along its last axis, and for several datasets along its first."""
 
     family: str
     offset: float | Array
@@ -74,6 +72,17 @@ class Prior:
         return (math.log(self.shape) if self.family == "gamma" else 0.0) - self.offset
 
     @property
+    def settled_beyond(self) -> float | Array:
+        """Above this log precision the density of the sd is level, or else negligible."""
+        match self.family:
+            case "gamma":
+                return math.log(self.shape + 7 * math.sqrt(self.shape) + 25) + 2 - self.offset
+            case "log-normal":
+                return 6 * self.shape + 2 - self.offset
+            case _:
+                return self.mode
+
+    @property
     def tail_index(self) -> float:
         """Moments of the sd exist below this order."""
         return {"half-cauchy": 1.0, "gamma": 2 * self.shape}.get(self.family, math.inf)
@@ -105,7 +114,22 @@ class PriorSpec:
 @dataclass(frozen=True, eq=False)
 class Priors:
     alpha: Prior
-    beta: Prior
+    """Of every group."""
+    beta: Prior | None
+    """None if β is known."""
+
+    def log_density(self, log_ratios: Array, log_beta: Array) -> Array:
+        """Of the log precisions, given each group's ln α/β along a last axis."""
+        of_alpha = over_groups(self.alpha.log_density(log_ratios + log_beta[..., None]))
+        return of_alpha if self.beta is None else of_alpha + self.beta.log_density(log_beta)
+
+    def rescaled(self, factor: float) -> "Priors":
+        return Priors(self.alpha.rescaled(factor), self.beta and self.beta.rescaled(factor))
+
+
+def over_groups(values: Array) -> Array:
+    """The sum along the last axis, without a copy for one group."""
+    return values[..., 0] if values.shape[-1] == 1 else values.sum(axis=-1)
 
 
 def parse_prior(spec: str) -> PriorSpec:

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from bayescompare.arrays import Array, Indices
-from bayescompare.model.problem import Problem
+from bayescompare.algebra.problem import Problem
+from bayescompare.basics.arrays import Array, Indices
 from bayescompare.posterior.marginals import predict
 from bayescompare.posterior.posteriors import Draws
 
 type Group = dict[str, tuple[tuple[str, ...], np.ndarray]]
 """Each variable's dimensions and values. A variable named after its dimension is a coordinate."""
 
-SAMPLE = ("chain", "draw")
+SAMPLE: tuple[str, ...] = ("chain", "draw")
+SD_NAMES = {"alpha": "weight_sd", "beta": "noise_sd"}
 
 
 def build_groups(
@@ -21,19 +22,15 @@ def build_groups(
     log_likelihood: bool,
     predictive_rng: np.random.Generator | None,
 ) -> dict[str, Group]:
-    shape, data, design = draws.intercept.shape, problem.data.take(rows), problem.design
+    shape, data, design = draws.shape, problem.data.take(rows), problem.design
     sample: Group = {name: ((name,), np.arange(size)) for name, size in zip(SAMPLE, shape, strict=True)}
     row: Group = {"row": (("row",), data.lines)}
-    if problem.model.gaussian:
-        ratios = np.exp(draws.precisions.logs("ratio"))
-        sample_stats = {**sample_stats, "effective_parameters": problem.spectrum.effective_parameters(ratios)}
+    if problem.noise.conjugate:
+        sample_stats = {**sample_stats, "effective_parameters": _effective_parameters(problem, draws)}
     groups: dict[str, Group] = {
-        group: sample | {name: (SAMPLE, values) for name, values in arrays.items()}
-        for group, arrays in (("posterior", _scalars(problem, draws)), ("sample_stats", sample_stats))
+        "posterior": sample | _parameters(problem, draws),
+        "sample_stats": sample | {name: (SAMPLE, values) for name, values in sample_stats.items()},
     }
-    if design.width:
-        names = np.array(design.names, dtype=object)
-        groups["posterior"] |= {"weight": (("weight",), names), "w": ((*SAMPLE, "weight"), draws.weights)}
     groups["observed_data"] = row | {"t": (("row",), data.t)}
 
     by_row: dict[str, list[Array]] = {}
@@ -49,13 +46,51 @@ def build_groups(
     return groups
 
 
-def _scalars(problem: Problem, draws: Draws) -> dict[str, Array]:
-    variables: dict[str, Array] = {}
-    for name in ("alpha", "beta", "ratio") if problem.design.width else ("beta",):
-        logs = draws.precisions.logs(name)
-        variables |= {name: np.exp(logs), f"log_{name}": logs}
-    if problem.spectrum.centred:
-        variables["intercept"] = draws.intercept
+def _parameters(problem: Problem, draws: Draws) -> Group:
+    """With several groups their precisions lie along "group". With one they are scalars."""
+    design, precisions = problem.design, draws.precisions
+    variables: Group = {}
+    by_group = {"alpha": precisions.log_alpha, "ratio": precisions.log_ratio} if design.width else {}
+    for name in ("alpha", "beta", "ratio"):
+        if name == "beta" and not problem.noise.known:
+            dims, logs = SAMPLE, precisions.log_beta
+        elif name in by_group:
+            dims, logs = (
+                ((*SAMPLE, "group"), by_group[name]) if len(design.groups) > 1 else (SAMPLE, by_group[name][..., 0])
+            )
+        else:
+            continue
+        variables |= {name: (dims, np.exp(logs)), f"log_{name}": (dims, logs)}
+        if design.reads_by_sd and name in SD_NAMES:
+            variables[SD_NAMES[name]] = dims, np.exp(-logs / 2)
+    if len(design.groups) > 1:
+        variables["group"] = _coordinate("group", tuple(design.groups))
+    first = int(design.has_intercept)
+    if design.has_intercept:
+        variables["intercept"] = SAMPLE, draws.flat[..., 0]
+    if design.flat_width > first:
+        variables["flat"] = _coordinate("flat", design.flat_names[first:])
+        variables["b"] = (*SAMPLE, "flat"), draws.flat[..., first:]
     if draws.dof is not None:
-        variables |= {"nu": draws.dof, "log_nu": np.log(draws.dof)}
+        variables |= {"nu": (SAMPLE, draws.dof), "log_nu": (SAMPLE, np.log(draws.dof))}
+    if design.width:
+        variables |= {"weight": _coordinate("weight", design.names), "w": ((*SAMPLE, "weight"), draws.weights)}
     return variables
+
+
+def _coordinate(dimension: str, names: tuple[str, ...]) -> tuple[tuple[str, ...], np.ndarray]:
+    return (dimension,), np.array(names, dtype=object)
+
+
+def _effective_parameters(problem: Problem, draws: Draws) -> Array:
+    log_ratios = draws.precisions.log_ratio.reshape(-1, len(problem.design.sizes))
+    if np.isinf(log_ratios).any() or not np.ptp(log_ratios, axis=0).any():  # a point estimate
+        return np.full(draws.shape, effective_parameters(problem, log_ratios[:1]))
+    return problem.solver.determined(log_ratios).parameters.sum(axis=1).reshape(draws.shape)
+
+
+def effective_parameters(problem: Problem, log_ratios: Array) -> float:
+    """γ at one point, which may be on a boundary."""
+    if (log_ratios == -np.inf).any():
+        return float(min(problem.rank, np.dot(problem.design.sizes, log_ratios[0] < np.inf)))
+    return float(problem.solver.determined(log_ratios).parameters.sum())

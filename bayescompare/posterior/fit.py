@@ -1,23 +1,26 @@
-"""The one result type of every method."""
+"""The one result type of every method. A fit describes itself, so nothing that reads one looks its method up."""
 
 import html
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from bayescompare.arrays import Array, Indices
+from bayescompare.algebra.left_out import LeftOut
+from bayescompare.algebra.problem import Problem
+from bayescompare.basics.arrays import Array, Indices
+from bayescompare.basics.errors import InputError, require_integer
+from bayescompare.basics.phrases import counted, legible
 from bayescompare.data.dataset import Dataset, as_inputs
-from bayescompare.errors import InputError, require_integer
 from bayescompare.model.model import Model
-from bayescompare.model.problem import Problem
-from bayescompare.phrases import counted, number, printable
 from bayescompare.posterior import marginals
-from bayescompare.posterior.arviz_groups import Group, build_groups
+from bayescompare.posterior.arviz_groups import Group, build_groups, effective_parameters
 from bayescompare.posterior.marginals import Estimate, Estimates, Prediction
-from bayescompare.posterior.posteriors import Draws, Posterior
+from bayescompare.posterior.posteriors import Draws, Posterior, RowScores
 from bayescompare.posterior.precisions import Quantity
+from bayescompare.posterior.records import Chains, GroupFit, Interval, Iterates, Maximum, Traits
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,30 +28,36 @@ if TYPE_CHECKING:
 
 SYMBOLS = {"ratio": "α/β", "alpha": "α", "beta": "β", "nu": "ν"}
 LEVELS = np.array([0.05, 0.5, 0.95])
+MOST_GROUPS_PRINTED = 12
+
+type LeaveOut = Callable[[Fit, LeftOut], RowScores]
+"""Leave-one-out without refits, with the precisions inferred anew for each row.
+
+Scores are of the rows as scaled by √ω, and a mean is relative to the target. NaN asks for a real refit.
+"""
 
 
-class Interval(NamedTuple):
-    """A median and central 90% interval. A point estimate has three equal values."""
+class Fitter(Protocol):
+    """What made a fit, and can make it again on other rows."""
 
-    q05: float
-    median: float
-    q95: float
+    @property
+    def leave_out(self) -> LeaveOut | None: ...
 
-    def __str__(self) -> str:
-        return number(self.median) + ("" if self.q05 == self.q95 else f" ({number(self.q05)} to {number(self.q95)})")
-
-
-class Maximum(NamedTuple):
-    """A local maximum of the evidence."""
-
-    ratio: float
-    alpha: float
-    beta: float
-    log_evidence: float
+    def run(self, problem: Problem, seed: int = 0, part: int = 0) -> "Fit": ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
+    """A model fitted by one method, as `fit` returns it and a comparison holds it.
+
+    `alpha`, `beta`, `ratio`, `noise_sd` and each of `groups` give medians with 90% intervals. `weights` and
+    `coefficients` give means, sds and quantiles by name, and `predict` gives them for new rows.
+
+    Example:
+        >>> result = bc.fit(bc.Model(), bc.outliers(), "exact")
+        >>> result.ratio.median, result.coefficients["x"].q95, result.predict([[50.0]]).mean
+    """
+
     problem: Problem
     posterior: Posterior
     converged: bool = True
@@ -58,13 +67,21 @@ class Fit:
     """"maximised", "marginal", "lower bound" or "at fixed α and β". Kinds cannot be ranked against each other."""
     other_maxima: tuple[Maximum, ...] = ()
     diagnostics: dict[str, float] = field(default_factory=dict)
-    path: dict[str, Array] = field(default_factory=dict)
-    """Values at each step of an optimiser."""
-    sample_stats: dict[str, Array] = field(default_factory=dict)
+    """The method's own, for the user. Other code reads the fields below."""
     notes: tuple[str, ...] = ()
+    details: tuple[str, ...] = ()
+    """How it was run, in phrases for a paper's methods section."""
+    chains: Chains | None = None
+    iterates: Iterates | None = None
+    elbo: Array | None = None
+    """At each step of a variational method."""
+    sample_stats: dict[str, Array] = field(default_factory=dict)
+    """By ArviZ's names, as chains × draws."""
     method: str = ""
+    traits: Traits = field(default_factory=Traits)
+    fitter: Fitter | None = None
+    """None if the method is not at hand, as for draws from outside."""
     seed: int = 0
-    options: dict[str, Any] = field(default_factory=dict)
     seconds: float = 0.0
     """Without compiling, and without the decomposition that all methods share."""
 
@@ -76,14 +93,22 @@ class Fit:
     def data(self) -> Dataset:
         return self.problem.data
 
-    def _interval(self, quantity: Quantity) -> Interval:
+    @property
+    def path(self) -> dict[str, Array]:
+        """Values at each step of an optimiser: "alpha" and "beta", or "elbo"."""
+        if self.iterates is not None:
+            alpha = self.iterates.alpha
+            return {"alpha": alpha[:, 0] if alpha.shape[1] == 1 else alpha, "beta": self.iterates.beta}
+        return {} if self.elbo is None else {"elbo": self.elbo}
+
+    def _interval(self, quantity: Quantity, group: int = 0) -> Interval:
         if quantity != "beta":
             self.problem.require_weights()
-        return Interval(*np.exp(self.posterior.precisions.log_quantiles(quantity, LEVELS)).tolist())
+        return Interval(*np.exp(self.posterior.precisions.log_quantiles(quantity, LEVELS, group)).tolist())
 
     @cached_property
     def alpha(self) -> Interval:
-        """The weight precision."""
+        """The weight precision of the first group."""
         return self._interval("alpha")
 
     @cached_property
@@ -93,23 +118,44 @@ class Fit:
 
     @cached_property
     def ratio(self) -> Interval:
-        """α/β."""
+        """α/β of the first group."""
         return self._interval("ratio")
+
+    @property
+    def noise_sd(self) -> Interval:
+        """1/√β."""
+        return self.beta.as_sd()
+
+    @cached_property
+    def groups(self) -> dict[str, GroupFit]:
+        """Each group's sd, which is 1/√α, with its α and α/β."""
+        groups = {}
+        for index, name in enumerate(self.problem.design.groups):
+            alpha = self._interval("alpha", index) if index else self.alpha
+            groups[name] = GroupFit(alpha.as_sd(), alpha, self._interval("ratio", index) if index else self.ratio)
+        return groups
 
     @cached_property
     def nu(self) -> Interval | None:
         """The degrees of freedom of Student-t noise."""
-        dof = self.posterior.dof if isinstance(self.posterior, Draws) else None
+        dof = self.posterior.dof_draws
         return None if dof is None else Interval(*np.quantile(dof, LEVELS).tolist())
 
     @property
+    def median_log_ratios(self) -> Array:
+        """Each group's median ln α/β, as one of a solver's points."""
+        with np.errstate(divide="ignore"):
+            return np.log([[group.ratio.median for group in self.groups.values()] or [1.0]])
+
+    @cached_property
     def effective_parameters(self) -> float:
-        """γ at the median α/β. It describes Gaussian noise."""
-        return float(self.problem.spectrum.effective_parameters(self.ratio.median if self.problem.design.width else 1))
+        """γ at the median α/β, over all groups. It describes Gaussian noise."""
+        return effective_parameters(self.problem, self.median_log_ratios)
 
     @property
     def on_boundary(self) -> bool:
-        return bool(self.problem.design.width) and self.ratio.median in (0, np.inf)
+        """Whether any α, or β, is infinite."""
+        return any(group.ratio.median in (0, np.inf) for group in self.groups.values())
 
     @cached_property
     def weights(self) -> Estimates:
@@ -117,21 +163,27 @@ class Fit:
         return marginals.weights(self.posterior, self.problem.design)
 
     @cached_property
+    def flat_coefficients(self) -> Estimates:
+        """b, which stands beside w."""
+        return marginals.flat_coefficients(self.posterior, self.problem.design)
+
+    @cached_property
     def intercept(self) -> Estimate | None:
         """The free intercept that stands beside w."""
-        if not self.problem.spectrum.centred:
-            return None
-        return marginals.free_intercept(self.posterior, self.problem.design)["intercept"]
+        return self.flat_coefficients["intercept"] if self.problem.design.has_intercept else None
 
     @cached_property
     def coefficients(self) -> Estimates:
-        """The intercept and slopes in the user's own units."""
+        """The intercept and slopes in the user's own units. A formula's levels and smooths are among the `weights`."""
         if not self.problem.design.is_linear:
             raise InputError(f"Only the linear basis has coefficients, not {self.model.basis!r}. Use the weights.")
         return marginals.coefficients(self.posterior, self.problem.design)
 
     def predict(self, X: Any) -> Prediction:
-        """A frame's columns are matched by name, an array's by position."""
+        """The distribution of a new target at each row of X, noise included.
+
+        A frame's, a dictionary's or a `Dataset`'s columns are matched by name, and an array's by position.
+        """
         design = self.problem.design
         return marginals.predict(self.posterior, design, as_inputs(X, self.data.inputs, design.features))
 
@@ -141,7 +193,13 @@ class Fit:
     def draws(self, thin: int = 1) -> Draws:
         """Joint draws, the same at every call."""
         require_integer("thin", thin, 1)
+        if thin == 1 and self.problem.solver.cost > self.problem.design.width:
+            return self._costly_draws
         return self.posterior.draw(self._rng("weights"), thin)
+
+    @cached_property
+    def _costly_draws(self) -> Draws:
+        return self.posterior.draw(self._rng("weights"))
 
     def arviz_groups(
         self, log_likelihood: bool, posterior_predictive: bool, rows: Indices | slice = slice(None), thin: int = 1
@@ -158,7 +216,7 @@ class Fit:
         rows: Indices | slice = slice(None),
         thin: int = 1,
     ) -> "xr.DataTree":
-        """The two optional groups hold rows × draws values. `rows` and `thin` keep them small."""
+        """Draws for ArviZ. The two optional groups hold rows × draws values, which `rows` and `thin` keep small."""
         import xarray as xr
 
         groups = self.arviz_groups(log_likelihood, posterior_predictive, rows, thin)
@@ -172,24 +230,39 @@ class Fit:
         names = ("ratio", "alpha", "beta", "nu") if self.problem.design.width else ("beta", "nu")
         return {name: interval for name in names if (interval := getattr(self, name))}
 
+    @property
+    def headline(self) -> dict[str, Interval]:
+        """The hyperparameters by the labels that people read: precisions for one plain group, and otherwise sds."""
+        if not self.problem.design.reads_by_sd:
+            return {SYMBOLS[name]: interval for name, interval in self.intervals.items()}
+        shown = {f"sd of {name}": group.sd for name, group in self.groups.items()}
+        if not self.problem.noise.known:
+            shown["noise sd"] = self.noise_sd
+        return shown | ({SYMBOLS["nu"]: self.nu} if self.nu else {})
+
     def to_frame(self) -> "pd.DataFrame":
-        """The precisions, then the intercept and weights. Precisions have no mean or sd here: theirs may not exist."""
+        """The precisions, then b and w. Precisions have no mean or sd here: theirs may not exist."""
         import pandas as pd
 
-        rows: dict[str, dict[str, float]] = {name: interval._asdict() for name, interval in self.intervals.items()}
-        if self.intercept:
-            rows["intercept"] = self.intercept._asdict()
-        weights = self.weights.to_frame().rename(index="w[{}]".format)
-        return pd.concat([pd.DataFrame.from_dict(rows, orient="index"), weights])[list(Estimate._fields)]
+        rows = {name: interval._asdict() for name, interval in self.intervals.items()}
+        if self.problem.design.reads_by_sd:
+            rows |= {f"sd[{name}]": group.sd._asdict() for name, group in self.groups.items()}
+            rows["noise_sd"] = self.noise_sd._asdict()
+        parts = [self.flat_coefficients.to_frame(), self.weights.to_frame().rename(index="w[{}]".format)]
+        return pd.concat([pd.DataFrame.from_dict(rows, orient="index"), *parts])[list(Estimate._fields)]
 
     def __repr__(self) -> str:
         status = "converged" if self.converged else "NOT CONVERGED"
         size = f"{counted(len(self.data), 'row')}, {counted(self.problem.design.width, 'weight')}"
         lines = [f"Fit by {self.method}: {size}, {status}"]
-        lines += [f"  {SYMBOLS[name]:4} {interval}" for name, interval in self.intervals.items()]
+        shown = [(legible(label), str(interval)) for label, interval in self.headline.items()]
+        if len(shown) > MOST_GROUPS_PRINTED + 2:
+            shown[MOST_GROUPS_PRINTED:-2] = [("…", f"`groups` has all {len(self.groups):,}")]
+        width = max((len(label) for label, _ in shown), default=0) + 1
+        lines += [f"  {label:{width}} {interval}" for label, interval in shown]
         if self.log_evidence is not None:
             lines.append(f"  log evidence {self.log_evidence:.2f} ({self.evidence_kind})")
-        return printable("\n".join([*lines, *(f"  {note}" for note in (*self.problem.notes, *self.notes))]))
+        return legible("\n".join([*lines, *(f"  {note}" for note in (*self.problem.notes, *self.notes))]))
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"

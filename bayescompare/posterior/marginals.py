@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayescompare.arrays import Array, row_blocks
+from bayescompare.basics.arrays import Array, row_blocks
+from bayescompare.basics.errors import InputError, require_between, require_choice
+from bayescompare.basics.phrases import legible
 from bayescompare.data.inputs import Inputs
-from bayescompare.errors import InputError, require_between, require_choice
+from bayescompare.model.coefficients import CoefficientMap, coefficient_map
 from bayescompare.model.design import Design
-from bayescompare.model.spectrum import Spectrum
+from bayescompare.posterior.mixture import Mixture
 from bayescompare.posterior.posteriors import Posterior, Query, RowScores
 
 if TYPE_CHECKING:
@@ -41,7 +43,7 @@ class Marginals:
 
     def blocks(self, components: int | None = None) -> Iterator[tuple[slice, Query]]:
         width = self.design.width + (components or len(self.posterior.variances.weight))
-        return ((rows, self.query(rows)) for rows in row_blocks(self.size, width, least=64))
+        return ((rows, self.query(rows)) for rows in row_blocks(self.size, width, least=self.posterior.least_block))
 
     def _gather(self, summary: Callable[[Query], Array], components: int | None = None) -> Array:
         return np.concatenate([np.empty(0), *(summary(query) for _, query in self.blocks(components))])
@@ -57,7 +59,16 @@ class Marginals:
 
     def quantile(self, probability: float) -> Array:
         require_between("A quantile's probability", probability, 0, 1)
-        return self._gather(lambda query: self.posterior.mixture(query).quantile(probability))
+        return np.concatenate([np.empty(0), *(mixture.quantile(probability) for _, mixture in self._mixtures())])
+
+    def _mixtures(self) -> Iterator[tuple[slice, Mixture]]:
+        if 0 < self.size <= self.posterior.least_block:
+            return iter([(slice(0, self.size), self._only_mixture)])
+        return ((rows, self.posterior.mixture(query)) for rows, query in self.blocks())
+
+    @cached_property
+    def _only_mixture(self) -> Mixture:
+        return self.posterior.mixture(self.query(slice(0, self.size)))
 
     @cached_property
     def q05(self) -> Array:
@@ -73,7 +84,7 @@ class Marginals:
 
     def cdf(self, values: ArrayLike) -> Array:
         checked = self._checked(values)
-        return np.concatenate([self.posterior.mixture(query).cdf(checked[rows]) for rows, query in self.blocks()])
+        return np.concatenate([mixture.cdf(checked[rows]) for rows, mixture in self._mixtures()])
 
     def _checked(self, values: ArrayLike) -> Array:
         try:
@@ -90,7 +101,9 @@ class Marginals:
         return pd.DataFrame({field: getattr(self, field) for field in Estimate._fields})
 
     def __repr__(self) -> str:
-        return repr(self.to_frame()) if self.size <= 1000 else f"<{type(self).__name__} of {self.size:,} values>"
+        if self.size > 1000:
+            return f"<{type(self).__name__} of {self.size:,} values>"
+        return legible(repr(self.to_frame()))
 
 
 class Prediction(Marginals):
@@ -136,14 +149,15 @@ class Estimates(Marginals):
 # Queries are partial applications of the functions below, since a closure could not be pickled.
 
 
-def _noiseless(vectors: Array, intercept: Array | float = 0.0) -> Query:
-    zeros = np.zeros(len(vectors))
-    return Query(vectors, zeros + intercept, zeros, noisy=False)
+def noiseless(design: Design, vectors: Array, flat: Array | None = None) -> Query:
+    rows = len(vectors)
+    flat = np.zeros((rows, design.flat_width)) if flat is None else flat
+    return Query(vectors, flat, np.zeros((rows, len(design.sizes))), np.zeros(rows))
 
 
 def _chosen(query: Callable[[slice], Query], indices: Sequence[int], rows: slice) -> Query:
-    vectors, intercept, *_ = zip(*(query(slice(index, index + 1)) for index in indices[rows]), strict=True)
-    return _noiseless(np.concatenate(vectors), np.concatenate(intercept))
+    parts = [query(slice(index, index + 1)) for index in indices[rows]]
+    return Query(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _new_rows(design: Design, inputs: Inputs, rows: slice) -> Query:
@@ -151,22 +165,16 @@ def _new_rows(design: Design, inputs: Inputs, rows: slice) -> Query:
     basis = design.matrix(part)
     if not np.abs(basis).max(initial=0) < 1e100:
         raise InputError("A new row lies so far from the training data that its basis functions overflow.")
-    return Query(basis, np.ones(len(part)), design.unseen_levels(part), noisy=True)
+    noise = np.ones(len(part)) if part.weights is None else 1 / part.weights
+    return Query(basis, design.flat_matrix(part), design.unseen(part), noise)
 
 
-def _unit_vectors(width: int, rows: slice) -> Query:
-    return _noiseless(np.eye(rows.stop - rows.start, width, rows.start))
+def _unit_vectors(design: Design, rows: slice) -> Query:
+    return noiseless(design, np.eye(rows.stop - rows.start, design.width, rows.start))
 
 
-def _given_vectors(vectors: Array, intercept: float, rows: slice) -> Query:
-    return _noiseless(vectors[rows], intercept)
-
-
-def _in_users_units(origin: Array, per_unit: Array, first_slope: int, rows: slice) -> Query:
-    is_intercept = np.arange(rows.start, rows.stop) == 0
-    vectors = np.eye(len(is_intercept), len(origin), rows.start - 1 + first_slope) * per_unit
-    vectors[is_intercept] = origin
-    return _noiseless(vectors, is_intercept.astype(float))
+def _in_users_units(design: Design, coefficients: CoefficientMap, rows: slice) -> Query:
+    return noiseless(design, *coefficients.vectors(rows))
 
 
 def predict(posterior: Posterior, design: Design, inputs: Inputs) -> Prediction:
@@ -174,26 +182,22 @@ def predict(posterior: Posterior, design: Design, inputs: Inputs) -> Prediction:
 
 
 def weights(posterior: Posterior, design: Design) -> Estimates:
-    query = partial(_unit_vectors, design.width)
+    query = partial(_unit_vectors, design)
     return Estimates(posterior, design, design.width, query, design.names, posterior.weight_mean.copy())
 
 
-def seen_weights(posterior: Posterior, design: Design, spectrum: Spectrum) -> Marginals:
-    """Vᵀw: the combinations of weights that the data bear on."""
-    return Marginals(posterior, design, spectrum.rank, partial(_given_vectors, spectrum.directions.T, 0.0))
+def combinations(posterior: Posterior, design: Design, vectors: Array, flat: Array | None = None) -> Marginals:
+    """vectors·w + flat·b, for each of their rows."""
+    return Marginals(posterior, design, len(vectors), noiseless(design, vectors, flat).take)
 
 
-def free_intercept(posterior: Posterior, design: Design) -> Estimates:
-    query = partial(_given_vectors, np.zeros((1, design.width)), 1.0)
-    return Estimates(posterior, design, 1, query, ("intercept",), posterior.mean(query(slice(1))))
+def flat_coefficients(posterior: Posterior, design: Design) -> Estimates:
+    """b, which multiplies the flat columns beside Φ as built."""
+    query = noiseless(design, np.zeros((design.flat_width, design.width)), np.eye(design.flat_width))
+    return Estimates(posterior, design, design.flat_width, query.take, design.flat_names, posterior.mean(query))
 
 
 def coefficients(posterior: Posterior, design: Design) -> Estimates:
-    """The intercept and slopes in the user's units. The intercept is the fit where every feature is zero."""
-    ones, numeric = design.leading_ones, len(design.numeric_names)
-    per_unit, origin = np.ones(design.width), np.zeros(design.width)
-    per_unit[ones : ones + numeric] = 1 / design.scale
-    origin[:ones], origin[ones : ones + numeric] = 1.0, -design.centre / design.scale
-    means = np.append(posterior.mean(_noiseless(origin[None], 1.0)), (posterior.weight_mean * per_unit)[ones:])
-    query = partial(_in_users_units, origin, per_unit, ones)
-    return Estimates(posterior, design, len(means), query, ("intercept", *design.names[ones:]), means)
+    mapping = coefficient_map(design)
+    means = mapping.apply(posterior.weight_mean, posterior.flat_mean)
+    return Estimates(posterior, design, len(means), partial(_in_users_units, design, mapping), mapping.names, means)

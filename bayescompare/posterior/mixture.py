@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescompare.arrays import Array, Indices
+from bayescompare.basics.arrays import Array, Indices
 
 TINY = float(np.finfo(float).tiny)
 ROUGH_COMPONENTS = 250

@@ -1,4 +1,4 @@
-"""The three forms that a posterior over the weights takes."""
+"""The three forms that a posterior over the weights takes: joint draws, Gaussians given the precisions, mean field."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,23 +6,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescompare.arrays import Array, Indices, row_blocks
-from bayescompare.model.one_row import Updates
+from bayescompare.algebra.solver import Gaussians, Solver, Variances
+from bayescompare.algebra.spectrum import FlatFit
+from bayescompare.basics.arrays import Array, Indices
 from bayescompare.model.priors import Priors
-from bayescompare.model.quadrature import FOR_INTEGRALS, ScatteredError, extend_for_variances, integrate
-from bayescompare.model.spectrum import Spectrum
-from bayescompare.posterior.grid import Grid
 from bayescompare.posterior.mixture import Mixture
-from bayescompare.posterior.precisions import LogNormals, Points, Precisions, Variances
+from bayescompare.posterior.precisions import LogNormals, Points, Precisions
+
+COSTLY_POINT = 20_000
+"""Where a point takes this many multiplications, queries come in large blocks, to repay each pass over the points."""
 
 
 class Query(NamedTuple):
-    """Quantities of the form vector·w + intercept × (the free intercept) + unseen weights + noise."""
+    """Quantities of the form vector·w + flat·b + the weights of new levels + noise, a row each."""
 
     vectors: Array
-    intercept: Array
+    flat: Array
     unseen: Array
-    noisy: bool
+    """The squared length along new levels' weights, by group."""
+    noise: Array
+    """The noise's variance in units of 1/β."""
+
+    def take(self, rows: Indices | slice) -> "Query":
+        return Query(*(values[rows] for values in self))
 
 
 class RowScores(NamedTuple):
@@ -50,7 +56,8 @@ class Posterior:
     def weight_mean(self) -> Array:
         raise NotImplementedError
 
-    def mean(self, query: Query) -> Array:
+    @property
+    def flat_mean(self) -> Array:
         raise NotImplementedError
 
     def mixture(self, query: Query) -> Mixture:
@@ -62,6 +69,19 @@ class Posterior:
     @cached_property
     def variances(self) -> Variances:
         return self.precisions.variances
+
+    @property
+    def dof_draws(self) -> Array | None:
+        """Of Student-t noise's ν, as chains × draws."""
+        return None
+
+    @property
+    def least_block(self) -> int:
+        """The fewest queries that are worth answering together."""
+        return 64
+
+    def mean(self, query: Query) -> Array:
+        return query.vectors @ self.weight_mean + query.flat @ self.flat_mean
 
     def variance(self, query: Query) -> Array:
         return self.mixture(query).variance()
@@ -76,187 +96,143 @@ class Posterior:
 
 @dataclass(frozen=True, eq=False)
 class Draws(Posterior):
-    """Joint draws, as chains × draws (× weights). Without a free intercept that is zero."""
+    """Joint draws, as chains × draws (× columns)."""
 
     precisions: Points
     weights: Array
-    intercept: Array
+    flat: Array
     dof: Array | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.precisions.log_beta.shape
+
+    @property
+    def dof_draws(self) -> Array | None:
+        return self.dof
 
     @cached_property
     def weight_mean(self) -> Array:
         return self.weights.mean(axis=(0, 1))
 
-    def mean(self, query: Query) -> Array:
-        return query.vectors @ self.weight_mean + query.intercept * self.intercept.mean()
+    @cached_property
+    def flat_mean(self) -> Array:
+        return self.flat.mean(axis=(0, 1))
 
     def mixture(self, query: Query) -> Mixture:
         prior, noise, weight = self.variances
         location = query.vectors @ self.weights.reshape(len(weight), -1).T
-        location += query.intercept[:, None] * self.intercept.ravel()
-        variance = query.noisy * noise + query.unseen[:, None] * prior
-        if self.dof is None or not query.noisy:
-            return Mixture(location, np.sqrt(variance), weight)
-        if query.unseen.any():  # a normal plus a Student-t has no closed form, so the unseen weight is drawn too
-            unseen = np.random.default_rng(0).standard_normal(len(weight))
-            location += np.sqrt(query.unseen[:, None] * prior) * unseen
-        return Mixture(location, np.broadcast_to(np.sqrt(noise), location.shape), weight, self.dof.ravel())
+        location += query.flat @ self.flat.reshape(len(weight), -1).T
+        noise_variance, unseen_variance = query.noise[:, None] * noise, query.unseen @ prior.T
+        if self.dof is None or not query.noise.any():
+            return Mixture(location, np.sqrt(noise_variance + unseen_variance), weight)
+        if query.unseen.any():  # a normal plus a Student-t has no closed form, so the unseen weights are drawn too
+            location += np.sqrt(unseen_variance) * np.random.default_rng(0).standard_normal(len(weight))
+        return Mixture(location, np.sqrt(noise_variance), weight, self.dof.ravel())
 
     def draw(self, rng: np.random.Generator, thin: int = 1) -> "Draws":
         dof = None if self.dof is None else self.dof[:, ::thin]
-        return Draws(self.precisions.thinned(thin), self.weights[:, ::thin], self.intercept[:, ::thin], dof)
+        return Draws(self.precisions.thinned(thin), self.weights[:, ::thin], self.flat[:, ::thin], dof)
 
 
-@dataclass(frozen=True, eq=False)
-class InterceptIntegrated(Posterior):
-    """Given w and β, a free intercept is Normal(mean t − mean Φ·w, 1/(Nβ))."""
+class FlatIntegrated(Posterior):
+    """Given w and β, the flat coefficients are Gaussian about their least-squares fit to t − Φw."""
 
-    spectrum: Spectrum
+    solver: Solver
 
     def draw_weights(self, variances: Variances, rng: np.random.Generator) -> Array:
         raise NotImplementedError
 
-    def centred(self, query: Query) -> Array:
-        return query.vectors - query.intercept[:, None] * self.spectrum.column_means
+    @property
+    def flat_fit(self) -> FlatFit:
+        return self.solver.spectrum.flat
+
+    @property
+    def flat_mean(self) -> Array:
+        return self.flat_fit.target - self.flat_fit.basis @ self.weight_mean
+
+    def projected(self, query: Query) -> Array:
+        """What multiplies w, once b is written in terms of it."""
+        return query.vectors - query.flat @ self.flat_fit.basis
 
     def noise_share(self, query: Query) -> Array:
-        return query.noisy + query.intercept[:, None] ** 2 * self.spectrum.intercept_variance
+        """The variance of the noise and of b given w, in units of 1/β."""
+        return query.noise + ((query.flat @ self.flat_fit.root) ** 2).sum(axis=1)
 
     def mean(self, query: Query) -> Array:
-        return self.centred(query) @ self.weight_mean + query.intercept * self.spectrum.target_mean
+        return self.projected(query) @ self.weight_mean + query.flat @ self.flat_fit.target
+
+    def with_the_rest(self, query: Query, mean: Array, variance: Array, variances: Variances) -> Mixture:
+        """The mixture of the whole quantities, from the moments of their part in w at each point."""
+        variance = variance + self.noise_share(query)[:, None] * variances.noise
+        if query.unseen.any():
+            variance += query.unseen @ variances.prior.T
+        location = np.broadcast_to(mean + (query.flat @ self.flat_fit.target)[:, None], variance.shape)
+        return Mixture(location, np.sqrt(variance), variances.weight)
 
     def draw(self, rng: np.random.Generator, thin: int = 1) -> Draws:
-        points, spectrum = self.precisions.draw(rng).thinned(thin), self.spectrum
+        points, flat_fit = self.precisions.draw(rng).thinned(thin), self.flat_fit
         variances, shape = points.variances, points.log_beta.shape
         weights = self.draw_weights(variances, rng)
-        intercept = spectrum.target_mean - weights @ spectrum.column_means
-        intercept += np.sqrt(variances.noise * spectrum.intercept_variance) * rng.standard_normal(len(weights))
-        return Draws(points, weights.reshape(*shape, spectrum.width), intercept.reshape(shape))
-
-
-def along_directions(spectrum: Spectrum, variances: Variances) -> tuple[Array, Array]:
-    """The mean and variance of Vᵀw given each (α, β), as points × directions (PRML 3.53–3.54)."""
-    prior, noise = variances.prior[:, None], variances.noise[:, None]
-    gain = prior / (prior * spectrum.eigenvalues + noise)
-    return gain * (spectrum.singular * spectrum.projection), gain * noise
-
-
-def draw_outside(spectrum: Spectrum, prior_variance: Array, rng: np.random.Generator) -> Array | float:
-    """The part of w in the directions that the data never saw, where it keeps its prior."""
-    if spectrum.rank == spectrum.width:
-        return 0.0
-    free = rng.standard_normal((*prior_variance.shape, spectrum.width))
-    return np.sqrt(prior_variance)[..., None] * spectrum.outside(free)
+        flat = flat_fit.target - weights @ flat_fit.basis.T
+        flat += np.sqrt(variances.noise[:, None]) * rng.standard_normal(flat.shape) @ flat_fit.root.T
+        return Draws(points, weights.reshape(*shape, weights.shape[1]), flat.reshape(*shape, flat_fit.width))
 
 
 @dataclass(frozen=True, eq=False)
-class Conditional(InterceptIntegrated):
+class Conditional(FlatIntegrated):
     """Weighted points (α, β), with w exactly Gaussian given each."""
 
+    solver: Solver
     precisions: Precisions
     priors: Priors | None = None
     """Set when α and β are integrated over."""
 
     @cached_property
-    def _along(self) -> tuple[Array, Array]:
-        return along_directions(self.spectrum, self.variances)
-
-    @cached_property
-    def weight_mean(self) -> Array:
-        return self.spectrum.directions @ (self.variances.weight @ self._along[0])
-
-    def split(self, query: Query) -> tuple[Array, Array]:
-        """Coordinates along V, and the squared length outside it."""
-        centred, directions = self.centred(query), self.spectrum.directions
-        used = centred.any(axis=0)  # few, when the queries are single weights
-        coordinates = centred @ directions if used.all() else centred[:, used] @ directions[used]
-        if self.spectrum.rank == self.spectrum.width:
-            return coordinates, query.unseen
-        whole = np.einsum("rm,rm->r", centred, centred)
-        outside = whole - np.einsum("rk,rk->r", coordinates, coordinates)
-        if (cancelled := outside < 1e-3 * whole).any():
-            rows, sizes = centred[cancelled], np.abs(directions)
-            rest = rows - coordinates[cancelled] @ directions.T
-            # Each column has its own rounding error: a huge one must not hide what is real in the others.
-            rest[np.abs(rest) < 1e-12 * (np.abs(rows) + np.abs(rows) @ sizes @ sizes.T)] = 0.0
-            outside[cancelled] = (rest**2).sum(axis=1)
-        return coordinates, outside + query.unseen
-
-    def mixture(self, query: Query) -> Mixture:
-        (coordinates, outside), (mean, variance) = self.split(query), self._along
-        prior, noise, weight = self.variances
-        location = coordinates @ mean.T + query.intercept[:, None] * self.spectrum.target_mean
-        spread = coordinates**2 @ variance.T + outside[:, None] * prior + self.noise_share(query) * noise
-        return Mixture(location, np.sqrt(spread), weight)
-
-    def variance(self, query: Query) -> Array:
-        variance = self._variance_at_points(query)
-        if self._prior_variance_is_infinite:
-            variance[self.split(query)[1] > 0] = np.inf
-        return variance
-
-    def _variance_at_points(self, query: Query) -> Array:
-        return self.mixture(query).variance()
+    def gaussians(self) -> Gaussians:
+        return self.solver.weights_given(self.variances)
 
     @property
-    def _prior_variance_is_infinite(self) -> bool:
-        """Each direction that the data saw thins the tail of 1/√α by one power. With too few, E[1/α] is infinite."""
-        return self.priors is not None and self.spectrum.rank + self.priors.alpha.tail_index <= 2
+    def weight_mean(self) -> Array:
+        return self.gaussians.mean
 
-    def draw_weights(self, variances: Variances, rng: np.random.Generator) -> Array:
-        mean, variance = along_directions(self.spectrum, variances)
-        coordinates = mean + np.sqrt(variance) * rng.standard_normal(mean.shape)
-        return coordinates @ self.spectrum.directions.T + draw_outside(self.spectrum, variances.prior, rng)
+    @property
+    def least_block(self) -> int:
+        return 64 if self.solver.cost < COSTLY_POINT else 512
 
+    def mixture(self, query: Query) -> Mixture:
+        return self.with_the_rest(query, *self.gaussians.moments(self.projected(query)), self.variances)
 
-@dataclass(frozen=True, eq=False)
-class Exact(Conditional):
-    precisions: Grid
-    priors: Priors
+    def means_at_points(self, query: Query) -> Array:
+        return self.gaussians.means(self.projected(query)) + (query.flat @ self.flat_fit.target)[:, None]
 
-    def _variance_at_points(self, query: Query) -> Array:
-        return self._for_variances.mixture(query).variance()
+    def variance(self, query: Query) -> Array:
+        variance = self.finite_variance(query)
+        for group in self.unbounded_groups:
+            outside = self.solver.outside_group(self.projected(query), group) + query.unseen[:, group]
+            variance[outside > 0] = np.inf
+        return variance
+
+    def finite_variance(self, query: Query) -> Array:
+        return self.mixture(query).variance()
 
     @cached_property
-    def _for_variances(self) -> Conditional:
-        """Variances are linear in 1/β, so one point for each λ serves, at the mean of 1/β there."""
-        least_log_ratio = self.spectrum.span[0] if self._prior_variance_is_infinite else -np.inf
-        nodes = extend_for_variances(self.spectrum, self.priors, self.precisions.nodes, least_log_ratio)
-        mass = nodes.mass[0].sum(axis=1)
-        kept = mass > 0
-        noise = (nodes.mass[0] * np.exp(-nodes.log_beta[0])).sum(axis=1)[kept] / mass[kept]
-        points = Conditional(self.spectrum, self.precisions)
-        vars(points)["variances"] = Variances(noise * np.exp(-nodes.log_ratio[kept]), noise, mass[kept])
-        return points
+    def unbounded_groups(self) -> list[int]:
+        """Each direction that the data saw thins the tail of 1/√α by one power. With too few, E[1/α] is infinite."""
+        if self.priors is None:
+            return []
+        ranks = enumerate(map(len, self.solver.group_eigenvalues))
+        return [group for group, rank in ranks if rank + self.priors.alpha.tail_index <= 2]
 
-    def score(self, query: Query, target: Array) -> RowScores:
-        """A surprising row pulls (α, β) off the nodes, so it is scored as p(t and that row)/p(t)."""
-        scores = super().score(query, target)
-        surprising = np.flatnonzero(np.abs(scores.pit - 0.5) > 0.498)
-        if len(surprising):
-            coordinates, outside = self.split(query)
-            for block in row_blocks(len(surprising), 2000):
-                rows = surprising[block]
-                joint = self._with_each(coordinates[rows], outside[rows], target[rows])
-                scores.log_density[rows] = joint - self.precisions.nodes.log_evidence
-        return scores._replace(support=np.full(len(target), np.inf))
-
-    def _with_each(self, coordinates: Array, outside: Array, target: Array) -> Array:
-        try:
-            return integrate(
-                Updates(self.spectrum, coordinates, outside, target), self.priors, FOR_INTEGRALS
-            ).log_evidence
-        except ScatteredError:
-            if len(target) == 1:
-                raise
-            rows = zip(coordinates[:, None], outside[:, None], target[:, None], strict=True)
-            return np.concatenate([self._with_each(*row) for row in rows])
+    def draw_weights(self, variances: Variances, rng: np.random.Generator) -> Array:
+        return self.solver.weights_given(variances).draw(rng)
 
 
 @dataclass(frozen=True, eq=False)
-class MeanField(InterceptIntegrated):
-    """Independent normals for each weight, ln α and ln β."""
+class MeanField(FlatIntegrated):
+    """Independent normals for each weight, each ln α and ln β."""
 
+    solver: Solver
     precisions: LogNormals
     weight_means: Array
     weight_sds: Array
@@ -266,11 +242,10 @@ class MeanField(InterceptIntegrated):
         return self.weight_means
 
     def mixture(self, query: Query) -> Mixture:
-        # α matters only to unseen levels, so other rows are spared its nodes.
-        prior, noise, weight = self.variances if query.unseen.any() else self.precisions.nodes(np.zeros(1))
-        variance = (self.centred(query) ** 2 @ self.weight_sds**2)[:, None]
-        variance = variance + self.noise_share(query) * noise + query.unseen[:, None] * prior
-        return Mixture(np.broadcast_to(self.mean(query)[:, None], variance.shape), np.sqrt(variance), weight)
+        # An α matters only to its group's new levels, so other rows are spared its nodes.
+        nodes, vectors = self.precisions.nodes(np.flatnonzero(query.unseen.any(axis=0))), self.projected(query)
+        mean, variance = vectors @ self.weight_means, vectors**2 @ self.weight_sds**2
+        return self.with_the_rest(query, mean[:, None], variance[:, None], nodes)
 
     def draw_weights(self, variances: Variances, rng: np.random.Generator) -> Array:
-        return rng.normal(self.weight_means, self.weight_sds, (len(variances.weight), self.spectrum.width))
+        return rng.normal(self.weight_means, self.weight_sds, (len(variances.weight), len(self.weight_means)))

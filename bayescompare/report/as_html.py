@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
-from bayescompare.phrases import printable
+from bayescompare.basics.phrases import printable
 from bayescompare.report.document import Document, Plot
 from bayescompare.report.images import SCREEN_DPI, render
 

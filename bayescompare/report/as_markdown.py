@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from bayescompare.phrases import printable
+from bayescompare.basics.phrases import printable
+from bayescompare.basics.tables import Table
 from bayescompare.report.document import Block, Bullets, Code, Document, Link, Plot
-from bayescompare.tables import Table
 
 INLINE_MARKUP = re.compile(r"[\\`*_\[\]<>|~$&#]|:(?=//|\w+:)|(?<=www)\.|@")
 LINE_MARKUP = re.compile(r"^(?=[-+=])|(?<=\d)(?=[.)](?:\s|$))")

@@ -6,13 +6,13 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from bayescompare.comparison import Comparison, tables
-from bayescompare.jobs import SCORE_NAMES, describe_data
-from bayescompare.methods import METHODS
-from bayescompare.model.problem import Problem
-from bayescompare.phrases import counted
+from bayescompare.algebra.problem import Problem
+from bayescompare.basics.phrases import counted
+from bayescompare.jobs.comparison import Comparison, tables
+from bayescompare.jobs.describing import describe_data
 from bayescompare.report import diagnostics, fit_figures, methods_section, ratio_figures
 from bayescompare.report.document import Block, Bullets, Document, Plot, Section
+from bayescompare.scores.score import SCORE_NAMES
 
 DISTANCES_NOTE = (
     "The percentile places a method's median α/β in the posterior, and the width is that of its interval beside the "
@@ -57,7 +57,7 @@ def _ratio(comparison: Comparison) -> Iterator[Block]:
     yield (
         "α is the precision of the weights and β that of the noise. Their ratio acts as the penalty of ridge "
         "regression: the larger it is, the more the weights shrink towards zero."
-        if comparison.model.gaussian
+        if comparison.problem.noise.conjugate
         else "α is the precision of the weights and 1/√β the scale of the Student-t noise. Their ratio cannot be "
         "compared with that of a Gaussian model."
     )
@@ -75,7 +75,7 @@ def _ratio(comparison: Comparison) -> Iterator[Block]:
 
 def _evidence(comparison: Comparison) -> Iterator[Block]:
     if comparison.surface:
-        iterates = any("alpha" in fit.path for fit in comparison.fits.values())
+        iterates = any(fit.iterates is not None for fit in comparison.fits.values())
         yield _plot(
             ratio_figures.evidence_surface,
             comparison,
@@ -125,9 +125,9 @@ def _weights_and_scores(comparison: Comparison) -> Iterator[Block]:
 
 
 def _diagnostics(comparison: Comparison) -> Iterator[Block]:
-    if any(METHODS[method].markov_chains for method in comparison.fits):
+    if any(fit.traits.markov_chains for fit in comparison.fits.values()):
         yield from _chains(comparison)
-    if any("elbo" in fit.path for fit in comparison.fits.values()):
+    if any(fit.elbo is not None for fit in comparison.fits.values()):
         yield _plot(
             diagnostics.elbo_path,
             comparison,
@@ -197,7 +197,7 @@ def _methods(comparison: Comparison) -> Section:
         f"{counted(len(design.features), 'feature')}, "
         f"with the basis {model.basis} ({counted(design.width, 'weight')}).",
         "Each level of a text feature had a 0/1 column." * bool(design.levels),
-        methods_section.model_sentences(model),
+        methods_section.model_sentences(model, design.noise),
         methods_section.method_sentence(ratio_figures.with_reference(comparison).values()),
         methods_section.score_sentences(comparison.settings, len(data), keys),
         *comparison.settings.sampling_notes(data, comparison.test),

@@ -11,19 +11,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from bayescompare.arrays import Array
-from bayescompare.comparison import Comparison
-from bayescompare.errors import InputError
-from bayescompare.methods import METHODS
-from bayescompare.phrases import with_error
+from bayescompare.basics.arrays import Array
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.phrases import with_error
+from bayescompare.basics.tables import Table
+from bayescompare.jobs.comparison import Comparison
 from bayescompare.posterior.fit import SYMBOLS, Fit
-from bayescompare.posterior.posteriors import Draws
 from bayescompare.posterior.precisions import Points
 from bayescompare.report.style import GREY, INK, legend_above, literal, method_look, new_figure, panel, styled
 from bayescompare.scores.folds import sample_rows
 from bayescompare.scores.loo import largest_pareto_k
 from bayescompare.scores.score import Score
-from bayescompare.tables import Table
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -35,7 +33,7 @@ CHAIN_COLOURS = ("#332288", "#88ccee", "#999933", "#aa4499")
 
 def chain_fit(comparison: Comparison) -> Fit:
     for fit in comparison.fits.values():
-        if METHODS[fit.method].markov_chains:
+        if fit.traits.markov_chains:
             return fit
     raise InputError("This figure needs a method with Markov chains, such as nuts.")
 
@@ -59,7 +57,9 @@ def _logs(fit: Fit) -> dict[str, Array]:
     points = fit.posterior.precisions
     assert isinstance(points, Points)
     logs = {"alpha": points.logs("alpha"), "beta": points.logs("beta"), "ratio": points.logs("ratio")}
-    dof = fit.posterior.dof if isinstance(fit.posterior, Draws) else None
+    if fit.problem.noise.known:
+        logs = {"alpha": logs["alpha"]}
+    dof = fit.posterior.dof_draws
     return logs if dof is None else logs | {"nu": np.log(dof)}
 
 
@@ -138,7 +138,7 @@ def pareto_k(comparison: Comparison, ax: Axes | None = None) -> Figure:
     fit, score = chain_fit(comparison), _psis(comparison)
     assert score.pareto_k is not None
     figure, ax = panel(ax, 2.5)
-    finite, limit = np.isfinite(score.pareto_k), largest_pareto_k(fit.sample_stats["energy"].size)
+    finite, limit = np.isfinite(score.pareto_k), largest_pareto_k(len(fit.posterior.variances.weight))
     values = xr.DataArray(np.where(finite, score.pareto_k, score.pareto_k[finite].max(initial=1) + 0.2), dims="row")
     dots = {"color": method_look(fit.method).color, "size": 12, "rasterized": len(values) > MOST_ROWS}
     source, data = SimpleNamespace(pareto_k=values, good_k=limit), values.to_dataset(name="pareto_k")
@@ -176,7 +176,7 @@ def predictive_check(comparison: Comparison, ax: Axes | None = None) -> Figure:
     fit = chain_fit(comparison)
     figure, ax = panel(ax, 2.7)
     rows, colour = sample_rows(len(fit.data), 0, MOST_ROWS), method_look(fit.method).color
-    thin = fit.sample_stats["energy"].size // REPLICATES
+    thin = len(fit.posterior.variances.weight) // REPLICATES
     tree = fit.to_arviz(posterior_predictive=True, rows=rows, thin=thin)
     drawn = xr.Dataset({"t": ("sample", np.zeros(REPLICATES))})  # only its shape matters
     visuals = {"title": False, "remove_axis": False, "predictive_dist": {"color": colour, "width": 0.8}}
@@ -206,18 +206,16 @@ def chain_table(comparison: Comparison) -> Table:
         )
         for name, row in summary(_chains(fit), round_to="none").iterrows()
     )
-    chains, draws = fit.sample_stats["energy"].shape
-    note = (
-        f"{chains} chains of {draws:,} draws, {fit.diagnostics['divergences']:.0f} of them divergent; "
-        f"smallest E-BFMI {fit.diagnostics['e_bfmi']:.2f}."
-    )
+    assert fit.chains
+    chains, draws, divergences, e_bfmi = fit.chains
+    note = f"{chains} chains of {draws:,} draws, {divergences} of them divergent; smallest E-BFMI {e_bfmi:.2f}."
     header = ("", "mean", "sd", "bulk ESS", "tail ESS", "R-hat")
     return Table(f"Chains ({fit.method}; ± Monte Carlo error)", header, rows, (note,))
 
 
 @styled()
 def elbo_path(comparison: Comparison, ax: Axes | None = None) -> Figure:
-    paths = {method: fit.path["elbo"] for method, fit in comparison.fits.items() if "elbo" in fit.path}
+    paths = {method: fit.elbo for method, fit in comparison.fits.items() if fit.elbo is not None}
     if not paths:
         raise InputError("This figure needs a variational method, such as advi.")
     figure, ax = panel(ax, 2.6)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from bayescompare.tables import Table
+from bayescompare.basics.tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

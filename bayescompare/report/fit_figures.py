@@ -7,18 +7,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bayescompare.arrays import Array, Indices
-from bayescompare.comparison import Comparison
-from bayescompare.comparison.tables import shown_differences
+from bayescompare.algebra.problem import Problem
+from bayescompare.basics.arrays import Array, Indices
+from bayescompare.basics.errors import InputError, require_choice
 from bayescompare.data.inputs import Inputs
-from bayescompare.errors import InputError, require_choice
-from bayescompare.jobs import SCORE_NAMES
-from bayescompare.model.problem import Problem
+from bayescompare.jobs.comparison import Comparison
+from bayescompare.jobs.comparison.tables import shown_differences
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.marginals import Marginals
 from bayescompare.report.style import GREY, INK, legend_above, literal, method_look, panel, signed_tick, styled
 from bayescompare.scores.folds import sample_rows
-from bayescompare.scores.score import paired
+from bayescompare.scores.score import SCORE_NAMES, paired
 
 MOST_ROWS, MOST_OUTLIERS, MOST_LEVELS, MOST_WEIGHTS = 2000, 200, 20, 20
 CURVE_POINTS = 81

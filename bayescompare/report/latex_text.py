@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import cache
 
-from bayescompare.phrases import printable
+from bayescompare.basics.phrases import printable
 
 OWN_COMMANDS = {
     **{special: f"{{{special}}}" for special in "[]*-"},  # after \\ these are options, and -- is a dash

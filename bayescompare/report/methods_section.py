@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from bayescompare.jobs import Provenance, Settings
-from bayescompare.methods import METHODS
+from bayescompare.basics.phrases import listing
+from bayescompare.jobs.settings import Provenance, Settings
 from bayescompare.model.model import Model
-from bayescompare.model.priors import DOF_RATE, DOF_SHAPE, PriorSpec
-from bayescompare.phrases import counted, listing, number
+from bayescompare.model.noise import Noise
+from bayescompare.model.priors import PriorSpec
 from bayescompare.posterior.fit import Fit
 from bayescompare.report.document import Block, Code, Section
 
@@ -18,15 +18,13 @@ INTERCEPTS = {
 FAMILIES = {"half-cauchy": "half-Cauchy", "half-normal": "half-normal", "log-normal": "log-normal", "gamma": "Gamma"}
 
 
-def model_sentences(model: Model) -> str:
+def model_sentences(model: Model, noise: Noise) -> str:
     """All but the basis."""
-    noise = "Gaussian with precision β"
-    if not model.gaussian:
-        noise = f"Student-t with scale 1/√β and ν ~ Gamma(shape {DOF_SHAPE:g}, rate {DOF_RATE:g}) degrees of freedom"
     scaling = "standardised to mean 0 and standard deviation 1" if model.standardize else "used in their own units"
     alpha, beta = model.prior_specs
     text = (
-        f"Numeric features were {scaling}. The noise was {noise}, and the weights had the prior w ~ Normal(0, I/α). "
+        f"Numeric features were {scaling}. The noise was {noise.description}, "
+        "and the weights had the prior w ~ Normal(0, I/α). "
         f"{INTERCEPTS[model.intercept]} The hyperpriors were {_prior(alpha, 'α', 's/r')} and {_prior(beta, 'β', 's')}"
     )
     if alpha.parameters and beta.parameters:
@@ -47,25 +45,10 @@ def method_sentence(fits: Iterable[Fit]) -> str:
 
 
 def _method(fit: Fit) -> str:
-    found, details = fit.diagnostics, [fit.method]
-    if METHODS[fit.method].markov_chains:
-        chains, draws = fit.sample_stats["energy"].shape
-        details.append(
-            f"{chains} chains of {draws:,} draws after {found['tune']:,} tuning steps, "
-            f"target acceptance {found['target_accept']:g}"
-        )
-        details += ["weights integrated out and then drawn exactly"] * (fit.model.gaussian and not fit.options["joint"])
-    if "steps" in found:
-        details.append(counted(int(found["steps"]), "natural-gradient step"))
-        details += ["helped by a jump to the ELBO's optimum"] * bool(found["jumped_to_optimum"])
-    if "alpha" in fit.path:
-        start = f"α = {number(fit.path['alpha'][0])} and β = {number(fit.path['beta'][0])}"
-        details.append(f"{counted(len(fit.path['alpha']) - 1, 'iteration')} from {start}")
-        details += ["every parameter taken as well determined"] * fit.options["shortcut"]
-    if not METHODS[fit.method].infers:
-        details.append(f"α = {fit.alpha}, β = {fit.beta}")
-    details += ["not converged"] * (not fit.converged)
-    return f"{METHODS[fit.method].description} ({'; '.join(details)})"
+    details = [fit.method, *fit.details]
+    if not fit.converged:
+        details.append("not converged")
+    return f"{fit.traits.description} ({'; '.join(details)})"
 
 
 def score_sentences(settings: Settings, rows: int, keys: Iterable[str]) -> str:

@@ -8,14 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
 
-from bayescompare.arrays import Array
-from bayescompare.comparison import Comparison
-from bayescompare.errors import InputError
-from bayescompare.methods import MAXIMUM_EVIDENCE, reference_method
-from bayescompare.phrases import number
-from bayescompare.posterior.fit import Fit, Interval
-from bayescompare.posterior.grid import Grid
+from bayescompare.basics.arrays import Array
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.phrases import number
+from bayescompare.jobs.comparison import Comparison
+from bayescompare.methods.evidence import EVIDENCE
+from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.precisions import LogNormals, Points
+from bayescompare.posterior.records import Interval
 from bayescompare.report.style import (
     GREY,
     INK,
@@ -53,7 +53,7 @@ def ratio_posterior(comparison: Comparison, ax: Axes | None = None) -> Figure:
     figure, ax = panel(ax, 2.8 + 0.22 * len(fits))
     ends = [fit.posterior.precisions.log_quantiles("ratio", np.array([0.004, 0.999])) for fit in fits.values()]
     _ratio_axis(ax, np.exp(np.concatenate(ends)))
-    densities = {method: found for method, fit in fits.items() if (found := _density(fit))}
+    densities = {method: found for method, fit in fits.items() if (found := fit.posterior.precisions.ratio_density())}
     top = max((density.max() for _, density in densities.values()), default=1.0)
     rows = -0.11 * top * np.arange(1, len(fits) + 1)
     for (method, fit), row in zip(fits.items(), rows, strict=True):
@@ -75,21 +75,6 @@ def ratio_posterior(comparison: Comparison, ax: Axes | None = None) -> Figure:
     ax.set_ylabel("density of ln α/β", loc="top")
     legend_above(ax, 6)
     return figure
-
-
-def _density(fit: Fit) -> tuple[Array, Array] | None:
-    """ln α/β and its density: for draws, the edges and heights of a histogram. A point estimate has none."""
-    match precisions := fit.posterior.precisions:
-        case Grid():
-            axis, density, _ = precisions.ratio_curve
-            return axis[np.abs(axis) < 700], density[np.abs(axis) < 700]
-        case LogNormals():
-            (mean, sd), scores = precisions.moments("ratio"), np.linspace(-5, 5, 201)
-            return mean + sd * scores, np.exp(-(scores**2) / 2) / (sd * math.sqrt(2 * math.pi))
-        case Points() if precisions.log_alpha.size > 1:
-            heights, edges = np.histogram(precisions.logs("ratio"), bins=50, density=True)
-            return edges, heights
-    return None
 
 
 def _ratio_axis(ax: Axes, ratios: Sequence[float] | Array) -> None:
@@ -123,9 +108,9 @@ def prior_sensitivity(comparison: Comparison, ax: Axes | None = None) -> Figure:
     peak = comparison.path.optima["evidence"] if comparison.path else math.inf
     _ratio_axis(ax, [peak, *(end for ratio in ratios.values() for end in ratio)])
     for row, ratio in enumerate(ratios.values()):
-        _interval(ax, ratio, row, method_look(reference_method(comparison.model)))
+        _interval(ax, ratio, row, method_look(comparison.reference.method))
     if 0 < peak < math.inf:
-        ax.axvline(peak, label="the evidence's maximum", **method_look(MAXIMUM_EVIDENCE).line)
+        ax.axvline(peak, label="the evidence's maximum", **method_look(EVIDENCE.name).line)
         legend_above(ax)
     ax.set_yticks(range(len(ratios)), list(ratios))
     ax.set(ylim=(len(ratios) - 0.5, -0.5), ylabel="hyperprior")
@@ -146,11 +131,12 @@ def evidence_surface(comparison: Comparison, ax: Axes | None = None) -> Figure:
     window = np.array([[axis[0] for axis in axes], [axis[-1] for axis in axes]])
     for method, fit in comparison.fits.items():
         look, precisions = method_look(method), fit.posterior.precisions
-        if "alpha" in fit.path:
-            ax.plot(np.log(fit.path["alpha"]), np.log(fit.path["beta"]), ".:", color=look.color, linewidth=1)
+        if fit.iterates is not None:
+            ax.plot(np.log(fit.iterates.alpha[:, 0]), np.log(fit.iterates.beta), ".:", color=look.color, linewidth=1)
         if isinstance(precisions, LogNormals):
-            width, height = 2 * ELLIPSE_SDS * precisions.sd
-            ring = Ellipse(tuple(precisions.mean), width, height, fill=False, color=look.color, linewidth=2, zorder=3)
+            centre, sds = zip(precisions.moments("alpha"), precisions.moments("beta"), strict=True)
+            width, height = 2 * ELLIPSE_SDS * np.array(sds)
+            ring = Ellipse((centre[0], centre[1]), width, height, fill=False, color=look.color, linewidth=2, zorder=3)
             ax.add_patch(ring).set_label(f"{method}, 90%")
         elif isinstance(precisions, Points):
             points = np.column_stack([precisions.log_alpha.ravel(), precisions.log_beta.ravel()])
@@ -177,7 +163,7 @@ def ratio_path(comparison: Comparison, axes: Sequence[Axes] | None = None) -> Fi
     upper, lower = new_figure(4.8).subplots(2, sharex=True) if axes is None else axes
     for name, curve in path.curves.items():
         ax = lower if name in ERROR_CURVES else upper
-        label, look = ERROR_CURVES.get(name, ("evidence", method_look(MAXIMUM_EVIDENCE)))
+        label, look = ERROR_CURVES.get(name, ("evidence", method_look(EVIDENCE.name)))
         ax.plot(path.ratio, curve, label=f"{label}: best at {number(path.optima[name], 3)}", **look.line)
         best = np.clip(path.optima[name], path.ratio[0], path.ratio[-1])
         height = np.interp(np.log(best), np.log(path.ratio), curve)

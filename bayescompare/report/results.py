@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from bayescompare.comparison import Comparison
-from bayescompare.errors import InputError
+from bayescompare.basics.errors import InputError
+from bayescompare.jobs.comparison import Comparison
+from bayescompare.jobs.selection import Selection
 from bayescompare.report.comparison_page import comparison_document
 from bayescompare.report.document import Document
 from bayescompare.report.selection_page import selection_document
 from bayescompare.report.writers import Place, write_html, write_markdown
-from bayescompare.selection import Selection
 from bayescompare.study.result import StudyResult
 
 

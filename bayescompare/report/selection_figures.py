@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bayescompare.jobs.selection.record import CLOSE_NATS, CRITERIA, Selection
 from bayescompare.report.style import GREY, INK, literal, new_figure, panel, signed_tick, styled
-from bayescompare.selection.record import CLOSE_NATS, CRITERIA, Selection
 
 MOST_LABELS = 12
 

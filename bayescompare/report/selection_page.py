@@ -2,15 +2,14 @@
 
 from functools import partial
 
-from bayescompare.jobs import describe_data
-from bayescompare.methods import METHODS
-from bayescompare.phrases import counted, listing
+from bayescompare.basics.phrases import counted, listing
+from bayescompare.jobs.describing import describe_data
+from bayescompare.jobs.selection.record import CRITERIA, Selection
 from bayescompare.report import methods_section
 from bayescompare.report.comparison_page import fit_caption
 from bayescompare.report.document import Bullets, Document, Plot, Section
 from bayescompare.report.fit_figures import fitted
 from bayescompare.report.selection_figures import criteria
-from bayescompare.selection.record import CRITERIA, Selection
 
 CRITERIA_CAPTION = (
     "Each criterion across the candidates, less its value at its choice (the star), so higher is better. Rings are "
@@ -45,14 +44,14 @@ def selection_document(selection: Selection) -> Document:
 def _methods(selection: Selection) -> Section:
     data, settings, sharing = selection.data, selection.settings, dict[str, list[str]]()
     for name, model in selection.models.items():
-        sharing.setdefault(methods_section.model_sentences(model), []).append(name)
+        sharing.setdefault(methods_section.model_sentences(model, selection.choose().problem.noise), []).append(name)
     keys = {key for candidate in selection.candidates.values() for key in candidate.scores}
     sentences = [
         f"We compared {counted(len(selection.models), 'Bayesian linear model')} of {data.target_name} in "
         f"{counted(len(data), 'row')}: {listing(list(selection.models))}.",
         *(text if len(sharing) == 1 else f"For {listing(names)}: {text}" for text, names in sharing.items()),
-        f"Each was fitted by {METHODS[settings.methods[0]].description}.",
-        "AIC and BIC were taken at the least-squares fit." * bool(selection.heights("aic")),
+        f"Each was fitted by {selection.choose().traits.description}.",
+        "AIC and BIC were taken at the least-squares fit." if selection.heights("aic") else "",
         methods_section.score_sentences(settings, len(data), keys),
         *settings.sampling_notes(data, selection.test),
     ]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayescompare.phrases import counted
+from bayescompare.basics.phrases import counted
 from bayescompare.report.document import Block, Bullets, Document, Section
 from bayescompare.report.study_axes import value_text
 from bayescompare.report.study_failures import failure_finding, fault_tables

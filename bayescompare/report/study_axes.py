@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from bayescompare.arrays import Array
-from bayescompare.phrases import number
+from bayescompare.basics.arrays import Array
+from bayescompare.basics.phrases import number
 from bayescompare.report.study_metrics import Metric
 from bayescompare.report.style import METHOD_LOOKS, PALETTE, Look, literal, new_figure, plain_log_ticks, series_look
 from bayescompare.study.summary import Point, Summary, share

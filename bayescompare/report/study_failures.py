@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescompare.phrases import counted, listing
+from bayescompare.basics.phrases import counted, listing
+from bayescompare.basics.tables import Table
 from bayescompare.report.study_axes import value_text
 from bayescompare.study.summary import Summary
-from bayescompare.tables import Table
 
 MOST_CAUSES, LONGEST_MESSAGE = 10, 300
 FAULTS = {

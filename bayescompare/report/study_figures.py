@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
-from bayescompare.arrays import Array, Indices
+from bayescompare.basics.arrays import Array, Indices
 from bayescompare.report.study_axes import (
     MOST_TICKS,
     axis_places,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from bayescompare.phrases import counted, listing
+from bayescompare.basics.phrases import counted, listing
 from bayescompare.report.document import Plot
 from bayescompare.report.study_axes import point_text
 from bayescompare.report.study_figures import against_axis, by_series, choices_along, in_panels, over_two_axes

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bayescompare.phrases import number
+from bayescompare.basics.phrases import number
 from bayescompare.study.summary import Estimator, Statistic, mean, median, share
 
 FEW_MARK = "*"

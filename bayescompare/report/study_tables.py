@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from itertools import batched
 
-from bayescompare.arrays import Indices
+from bayescompare.basics.arrays import Indices
+from bayescompare.basics.tables import Table
 from bayescompare.report.study_axes import value_text
 from bayescompare.report.study_metrics import FEW_MARK, Metric
 from bayescompare.study.summary import FEW_REPLICATES, Summary
-from bayescompare.tables import Table
 
 MOST_ROWS, MOST_COLUMNS = 300, 3
 

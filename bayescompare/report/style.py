@@ -17,7 +17,7 @@ from matplotlib.font_manager import fontManager
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
 
-from bayescompare.phrases import number, printable
+from bayescompare.basics.phrases import number, printable
 
 WIDTH = 6.8
 """Of every figure, in inches, so that text is one size throughout a page."""

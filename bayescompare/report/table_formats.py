@@ -5,11 +5,11 @@ import io
 import re
 from collections.abc import Sequence
 
-from bayescompare.phrases import printable
+from bayescompare.basics.phrases import printable
+from bayescompare.basics.tables import Table
 from bayescompare.report.document import Document, Section
 from bayescompare.report.latex_layout import COLUMN_GAP, INDENT, Panel, Row, lay_out
 from bayescompare.report.latex_text import latex_text
-from bayescompare.tables import Table
 
 NUMBER = r"-?(?:∞|[0-9][0-9,.]*(?:e-?[0-9]+)?%?)"
 NUMERIC_CELL = re.compile(rf"{NUMBER}(?:(?: ± | to | \(| \[|, ){NUMBER}[)\]]?)*(?: [?*+])?")

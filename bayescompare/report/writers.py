@@ -4,7 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from bayescompare.errors import InputError, require_choice
+from bayescompare.basics.errors import InputError, require_choice
 from bayescompare.report.as_html import html_page
 from bayescompare.report.as_markdown import markdown_page
 from bayescompare.report.document import Document

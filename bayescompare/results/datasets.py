@@ -52,14 +52,15 @@ def write_dataset(data: Dataset, path: Path) -> None:
     if data.clusters is not None:
         facts["clusters"] = {"column": data.clusters_column}
     table = pa.Table.from_arrays(columns, names=names, metadata={"bayescompare": json.dumps(facts)})
-    pq.write_table(table, path, use_dictionary=list(inputs.text))
+    with path.open("wb") as stream:  # PyArrow cannot open every name that the system can
+        pq.write_table(table, stream, use_dictionary=list(inputs.text))
 
 
 def read_dataset(path: Path) -> Dataset:
     """Format 1 has no weights, clusters, notes or reading options."""
     import pyarrow.parquet as pq
 
-    with pq.ParquetFile(path) as file:
+    with path.open("rb") as stream, pq.ParquetFile(stream) as file:
         table = file.read()
     facts = json.loads(table.schema.metadata[b"bayescompare"])
     columns = [column.to_numpy() for column in table.columns]

@@ -6,24 +6,25 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
-import numpy as np
-
-from bayescompare.comparison import Comparison
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.strict_json import strict
 from bayescompare.data.dataset import Dataset
-from bayescompare.errors import InputError
-from bayescompare.jobs import FORMAT, Settings, strict
+from bayescompare.jobs.comparison import Comparison
+from bayescompare.jobs.describing import FORMAT
+from bayescompare.jobs.selection import Selection
+from bayescompare.jobs.settings import Job, Progress, Provenance, Settings, library_versions
 from bayescompare.methods import METHODS
 from bayescompare.model.model import Model
 from bayescompare.results.netcdf import write_netcdf
 from bayescompare.results.records import DATA_FILE, RECORDS_FILE, TEST_FILE, read_records, write_records
 from bayescompare.results.staging import PREFIX, staged, write_files
-from bayescompare.selection import Selection
 
 type Result = Comparison | Selection
 
@@ -47,9 +48,8 @@ def fingerprint(
 def content_digest(datasets: Iterable[Dataset | None], preamble: str = "") -> str:
     digest = hashlib.sha256(preamble.encode())
     for data in filter(None, datasets):
-        digest.update(json.dumps([data.inputs.names, data.target_name, data.dropped_rows, data.left_out]).encode())
-        for values in (data.inputs.numeric, *data.inputs.text.values(), data.t, data.lines):
-            digest.update(np.ascontiguousarray(values if values.dtype.kind != "U" else np.array(values.tolist())).data)
+        for part in data.digest_parts():
+            digest.update(part)
     return digest.hexdigest()
 
 
@@ -69,8 +69,26 @@ def default_folder(name: str) -> Path:
     return DEFAULT_ROOT / re.sub(r"[^\w-]+", "-", name)
 
 
-def default_result_folder(data: Dataset, identity: str) -> Path:
-    return default_folder(f"{Path(data.source or 'data').stem[:40]}-{identity[:10]}")
+def default_result_folder(data: Dataset, identity: str, name: str | None = None) -> Path:
+    return default_folder(f"{name or Path(data.source or 'data').stem[:40]}-{identity[:10]}")
+
+
+def run_and_save(
+    job: Job[Comparison] | Job[Selection],
+    folder: Path | None,
+    progress: Progress | None,
+    command: str | None,
+    name: str | None = None,
+    before_saving: Callable[[Result], object] | None = None,
+) -> tuple[Result, Path, dict[str, Any]]:
+    """The result, its folder and its summary. The folder is checked before any work, and by default named by `name`."""
+    identity = fingerprint(job.models, job.settings, (job.data, job.test), library_versions())
+    folder = folder or default_result_folder(job.data, identity, name)
+    require_available(folder, identity)
+    result = replace(job.run(progress), provenance=Provenance(command=command))
+    if before_saving:
+        before_saving(result)
+    return result, folder, write_result(result, folder, identity)
 
 
 def require_available(folder: Path, identity: str) -> None:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from bayescompare.methods import METHODS
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.precisions import DRAWS
 
@@ -22,7 +21,7 @@ def write_netcdf(fit: Fit, path: Path) -> list[str]:
     import h5netcdf
     import h5py
 
-    chain = METHODS[fit.method].markov_chains
+    chain = fit.traits.markov_chains
     draws = len(fit.posterior.variances.weight) if chain else math.prod(DRAWS)
     thin = max(math.ceil(draws * fit.problem.design.width / MOST_CELLS), 1)
     by_row = chain and draws * len(fit.data) <= thin * MOST_CELLS
@@ -32,7 +31,7 @@ def write_netcdf(fit: Fit, path: Path) -> list[str]:
     # Written directly, since importing xarray would double the time of a quick comparison.
     content = io.BytesIO()  # HDF5 crashes the process if a write of its own fails
     with h5netcdf.File(content, "w") as file:
-        file.attrs.update({"method": fit.method, "basis": fit.model.basis, "inference_library": "bayescompare"})
+        file.attrs.update({"method": fit.method, "basis": fit.model.name, "inference_library": "bayescompare"})
         for name, variables in fit.arviz_groups(by_row, by_row, thin=thin).items():
             group = file.create_group(name)
             group.dimensions = {key: len(values) for key, (dims, values) in variables.items() if dims == (key,)}

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescompare.methods import METHODS
-from bayescompare.model.maxima import find_maxima
+from bayescompare.posterior import marginals
 from bayescompare.posterior.fit import Fit
+from bayescompare.posterior.posteriors import Conditional
+from bayescompare.posterior.precisions import Points
 from bayescompare.scores.distance import Distance
 
 RATIO_PERCENTILES = (10.0, 90.0)
@@ -50,48 +51,52 @@ def ratio_agrees(percentile: float) -> bool:
 def judge(distance: Distance) -> Agreement:
     sds_agree = SD_RATIOS[0] <= distance.sd_ratio_min and distance.sd_ratio_max <= SD_RATIOS[1]
     return Agreement(
-        ratio=ratio_agrees(distance.ratio_percentile),
+        ratio=all(ratio_agrees(group.ratio_percentile) for group in distance.groups.values() or [distance]),
         weights=distance.weight_shift < LARGEST_WEIGHT_SHIFT and sds_agree,
         predictions=distance.kl < LARGEST_KL,
     )
 
 
 def likely_causes(fit: Fit, reference: Fit, has_outliers: bool, prior_conflicts: bool) -> tuple[str, ...]:
-    method, spectrum, gaussian = METHODS[fit.method], fit.problem.spectrum, fit.model.gaussian
-    if not method.infers:
+    traits, problem, determined = fit.traits, fit.problem, reference.effective_parameters
+    if not traits.infers:
         return ()
-    if prior_conflicts and method.point_estimate and fit.converged:
+    if prior_conflicts and traits.point_estimate and fit.converged:
         return ("hyperprior",)
-    heights, determined = find_maxima(spectrum).log_evidence, reference.effective_parameters
-    missed_the_highest = method.point_estimate and (fit.log_evidence or 0) < heights[0] - SAME_MAXIMUM_NATS
-    correlated = method.mean_field and _conditional_sd_share(reference) < SD_RATIOS[0]
+    several_maxima = False
+    if problem.maxima is not None and len(heights := problem.maxima.log_evidence) > 1:
+        missed_the_highest = traits.point_estimate and (fit.log_evidence or 0) < heights[0] - SAME_MAXIMUM_NATS
+        several_maxima = missed_the_highest or heights[0] - heights[1] < RIVAL_MAXIMUM_NATS
+    correlated = traits.mean_field and _conditional_sd_share(reference) < SD_RATIOS[0]
+    by_group = problem.solver.determined(reference.median_log_ratios).parameters
     present = {
         "unconverged": not fit.converged,
         "boundary": fit.on_boundary,
-        "several_maxima": gaussian
-        and len(heights) > 1
-        and (missed_the_highest or heights[0] - heights[1] < RIVAL_MAXIMUM_NATS),
+        "several_maxima": several_maxima,
         "correlated_weights": correlated,
-        "mean_field": method.mean_field and not correlated,
-        "few_parameters": method.point_estimate and determined < FEW_PARAMETERS,
-        "few_rows": method.point_estimate and spectrum.count - determined < FEW_SPARE_ROWS,
-        "influential_rows": gaussian and has_outliers,
+        "mean_field": traits.mean_field and not correlated,
+        "few_parameters": traits.point_estimate and by_group.min() < FEW_PARAMETERS,
+        "few_rows": traits.point_estimate and not problem.noise.known and problem.count - determined < FEW_SPARE_ROWS,
+        "influential_rows": problem.noise.conjugate and has_outliers,
     }
     return tuple(cause for cause, holds in present.items() if holds)
 
 
 def evidence_given_up(reference: Fit) -> float:
-    """The highest log evidence less its posterior mean: about one nat, unless the hyperprior fights the data."""
-    spectrum, (prior, noise, weight) = reference.problem.spectrum, reference.posterior.variances
-    average = weight @ spectrum.log_evidence(np.log(noise / prior), -np.log(noise))
-    return float(find_maxima(spectrum).log_evidence[0] - average)
+    """The highest log evidence less its posterior mean: about one nat, unless the hyperprior fights the data.
+
+    Each group after the first is allowed one more.
+    """
+    problem, (prior, noise, weight) = reference.problem, reference.posterior.variances
+    if problem.maxima is None:
+        return 0.0
+    average = weight @ problem.log_evidence(np.log(noise[:, None] / prior), -np.log(noise))
+    return float(problem.maxima.log_evidence[0] - average) - (prior.shape[1] - 1)
 
 
 def _conditional_sd_share(reference: Fit) -> float:
     """The least that any weight's sd keeps when the other weights are held fixed, as mean field in effect does."""
-    spectrum, ratio = reference.problem.spectrum, reference.ratio.median
-    squares = spectrum.directions**2
-    marginal = squares @ (1 / (ratio + spectrum.eigenvalues))
-    if spectrum.rank < spectrum.width:
-        marginal += np.maximum(1 - squares.sum(axis=1), 0) / ratio
-    return float((marginal * (ratio + spectrum.column_ss)).max() ** -0.5)
+    problem, log_ratios = reference.problem, reference.median_log_ratios[0]
+    marginal = marginals.weights(Conditional(problem.solver, Points.at(log_ratios, 0.0)), problem.design).sd
+    conditional = (np.exp(log_ratios)[problem.design.group_of_column] + problem.column_ss) ** -0.5
+    return float((conditional / marginal).min())

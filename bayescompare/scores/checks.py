@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescompare.arrays import Array, row_blocks
-from bayescompare.methods.exact import exact_precisions
+from bayescompare.algebra.problem import Problem
+from bayescompare.basics.arrays import Array, row_blocks
 from bayescompare.model.model import Model
-from bayescompare.model.priors import Priors
-from bayescompare.model.problem import Problem
-from bayescompare.posterior.fit import Fit, Interval
+from bayescompare.posterior.exact import exact_posterior
+from bayescompare.posterior.fit import Fit
+from bayescompare.posterior.records import Interval
 
 FALSE_ALARM_RATE = 0.01
 """The chance that Gaussian data has any row called outlying."""
@@ -23,26 +23,31 @@ def outlying_lines(fit: Fit) -> tuple[int, ...]:
     """
     from scipy.special import stdtrit
 
-    spectrum, tail = fit.problem.spectrum, FALSE_ALARM_RATE / 4 / len(fit.data)
-    spare = spectrum.count - spectrum.rank - 1
-    if fit.model.gaussian:
+    problem, tail = fit.problem, FALSE_ALARM_RATE / 4 / len(fit.data)
+    spare = problem.count - problem.rank - 1
+    if problem.noise.conjugate:
         size, share = _left_out_residuals(fit)
-        alone = share > 1 / (1 + spare / stdtrit(spare, tail) ** 2) if spare > 0 else np.False_
+        alone = (
+            share > 1 / (1 + spare / stdtrit(spare, tail) ** 2) if spare > 0 and not problem.fits_exactly else np.False_
+        )
     else:
         size, alone = np.abs(fit.data.t - fit.predict(fit.data).mean), np.False_
-    robust = size > -stdtrit(MAD_EFFICIENCY * spectrum.count, tail) * MAD_TO_SD * np.median(size)
+        if fit.data.inputs.weights is not None:
+            size *= np.sqrt(fit.data.inputs.weights)
+    robust = size > -stdtrit(MAD_EFFICIENCY * problem.count, tail) * MAD_TO_SD * np.median(size)
     return tuple(fit.data.lines[robust | alone].tolist())
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def _left_out_residuals(fit: Fit) -> Array:
     """Each leave-one-out residual's size on a common scale, and the row's share of least squares' squared error."""
-    spectrum, log_ratio, parts = fit.problem.spectrum, np.log([fit.ratio.median]), []
-    for rows in row_blocks(len(fit.data), spectrum.width):
-        downdates = fit.problem.downdates(rows)
-        error, precision = downdates.error_and_precision(log_ratio)
-        whole = downdates.slack * spectrum.residual_ss
-        share = downdates.residual**2 / np.where(downdates.slack > 1e-6, whole, np.inf)
-        parts.append([np.abs(error[:, 0]) / np.sqrt(precision[:, 0]), share])
+    problem, parts = fit.problem, []
+    for block in row_blocks(len(fit.data), problem.design.width):
+        rows = problem.leaving_out(block)
+        error, precision = problem.solver.leave_out(rows, fit.median_log_ratios)
+        share = rows.residual**2 / np.where(rows.slack > 1e-6, rows.slack * problem.residual_ss, np.inf)
+        size = np.where(rows.flat_slack > 1e-9, np.abs(error[:, 0]) / np.sqrt(precision[:, 0]), 0.0)
+        parts.append([size, share])
     return np.concatenate(parts, axis=1)
 
 
@@ -57,17 +62,16 @@ class PriorVariant:
 
 
 def prior_sensitivity(problem: Problem) -> tuple[PriorVariant, ...]:
-    spectrum, given = problem.spectrum, problem.priors
-    variants = {
-        f"scales × {factor:g}": Priors(given.alpha.rescaled(factor), given.beta.rescaled(factor))
-        for factor in (0.1, 10)
-    }
-    family = "half-cauchy" if given.alpha.family == given.beta.family == "half-normal" else "half-normal"
-    name = f"{family} scaled to the data" if any(spec.parameters for spec in problem.model.prior_specs) else family
-    variants[name] = Model(prior=family).priors(spectrum.target_ss, spectrum.basis_ss, spectrum.count)
+    given = problem.priors
+    variants = {f"scales × {factor:g}": given.rescaled(factor) for factor in (0.1, 10)}
+    all_half_normal = all(spec.family == "half-normal" for spec in problem.model.prior_specs)
+    family = "half-cauchy" if all_half_normal else "half-normal"
+    if problem.maxima is not None:  # or else only the hyperprior as given keeps β finite
+        name = f"{family} scaled to the data" if any(spec.parameters for spec in problem.model.prior_specs) else family
+        variants[name] = problem.priors_of(Model(prior=family))
     results = []
     for name, priors in variants.items():
-        levels = np.array([0.05, 0.5, 0.95, 0.1, 0.9])
-        *interval, q10, q90 = np.exp(exact_precisions(spectrum, priors).log_quantiles("ratio", levels)).tolist()
+        levels, precisions = np.array([0.05, 0.5, 0.95, 0.1, 0.9]), exact_posterior(problem, priors).precisions
+        *interval, q10, q90 = np.exp(precisions.log_quantiles("ratio", levels)).tolist()
         results.append(PriorVariant(name, Interval(*interval), q10, q90))
     return tuple(results)

@@ -1,15 +1,15 @@
 """How far a fit is from full Bayes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from bayescompare.arrays import Array
+from bayescompare.basics.arrays import Array
 from bayescompare.data.dataset import Dataset
 from bayescompare.posterior.fit import Fit
-from bayescompare.posterior.marginals import Prediction, seen_weights
+from bayescompare.posterior.marginals import Prediction, combinations
 from bayescompare.posterior.mixture import Mixture
 
 KL_ROWS, KL_COMPONENTS = 50, 1000
@@ -18,17 +18,25 @@ MONTE_CARLO_ERRORS = 4.0
 
 
 @dataclass(frozen=True)
-class Distance:
+class GroupDistance:
     ratio_percentile: float
     """Where the median α/β lies in the reference's posterior, from 0 to 100."""
     ratio_width: float
     """The length of the 90% interval of ln α/β, over the reference's."""
+
+
+@dataclass(frozen=True)
+class Distance:
+    ratio_percentile: float
+    ratio_width: float
+    """Both as in `GroupDistance`, for the first group."""
     weight_shift: float
     """The largest shift of a weight's mean, in the reference's sds."""
     sd_ratio_min: float
     sd_ratio_max: float
     kl: float
     """KL(reference ‖ fit) between predictive distributions, averaged over rows."""
+    groups: dict[str, GroupDistance] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +54,7 @@ class Reference:
     def _quadrature(self) -> tuple[Array, Array, Array]:
         """Targets that cover each row's predictive, tails included, with their log densities and masses."""
         mixture = _mixture(self.fit.predict(self._rows))
-        reach = 25 if mixture.dof is not None else 15 if self.fit.problem.spectrum.count < 20 else 9
+        reach = 25 if mixture.dof is not None else 15 if self.fit.problem.count < 20 else 9
         steps = 0.4 * np.arange(-reach, reach + 1)
         spread = np.exp(np.log(mixture.scale) @ mixture.weight)
         centre = mixture.location @ mixture.weight
@@ -66,38 +74,47 @@ class Reference:
         return float((mass * (np.expm1(np.minimum(gap, 700)) - gap)).sum(axis=0).mean())
 
     @np.errstate(divide="ignore")
-    def ratio_percentile(self, fit: Fit) -> float:
-        return self.fit.posterior.precisions.ratio_percentile(float(np.log(fit.ratio.median)))
+    def group_distances(self, fit: Fit) -> dict[str, GroupDistance]:
+        found = {}
+        for index, (name, (_, _, ratio)) in enumerate(fit.groups.items()):
+            percentile = self.fit.posterior.precisions.ratio_percentile(float(np.log(ratio.median)), index)
+            width, full = (
+                0.0 if ratio.q05 == ratio.q95 else math.log(ratio.q95 / ratio.q05),
+                self.fit.groups[name].ratio,
+            )
+            found[name] = GroupDistance(percentile, width / math.log(full.q95 / full.q05))
+        return found
 
     def distance(self, fit: Fit) -> Distance:
-        reference = self.fit
-        width = 0.0 if fit.ratio.q05 == fit.ratio.q95 else math.log(fit.ratio.q95 / fit.ratio.q05)
+        reference, groups = self.fit, self.group_distances(fit)
         (mean, sd), (own_mean, own_sd) = _weight_moments(reference, reference), _weight_moments(fit, reference)
         return Distance(
-            ratio_percentile=self.ratio_percentile(fit),
-            ratio_width=width / math.log(reference.ratio.q95 / reference.ratio.q05),
+            **vars(next(iter(groups.values()))),
             weight_shift=float((np.abs(own_mean - mean) / sd).max()),
             sd_ratio_min=float((own_sd / sd).min()),
             sd_ratio_max=float((own_sd / sd).max()),
             kl=self._kl(fit),
+            groups=groups,
         )
 
     def monte_carlo_errors(self, fit: Fit) -> float:
         """The largest miss of a chain's quantiles of α/β, in Monte Carlo standard errors."""
         from arviz_stats.base import array_stats
 
-        draws = fit.posterior.precisions.draw(np.random.default_rng(0)).logs("ratio")
-        quantiles, misses = self.fit.posterior.precisions.log_quantiles("ratio", CHECKED_LEVELS), []
-        for level, quantile in zip(CHECKED_LEVELS, quantiles, strict=True):
-            ess = min(float(array_stats.ess(draws, method="quantile", prob=level)), draws.size)
-            misses.append(abs(np.mean(draws <= quantile) - level) / math.sqrt(level * (1 - level) / ess))
+        points, misses = fit.posterior.precisions.draw(np.random.default_rng(0)), []
+        for group in range(len(fit.groups)):
+            draws = points.logs("ratio", group)
+            quantiles = self.fit.posterior.precisions.log_quantiles("ratio", CHECKED_LEVELS, group)
+            for level, quantile in zip(CHECKED_LEVELS, quantiles, strict=True):
+                ess = min(float(array_stats.ess(draws, method="quantile", prob=level)), draws.size)
+                misses.append(abs(np.mean(draws <= quantile) - level) / math.sqrt(level * (1 - level) / ess))
         return float(np.nan_to_num(misses, nan=np.inf, posinf=np.inf).max())  # stuck chains have no ESS
 
 
 def _weight_moments(fit: Fit, reference: Fit) -> tuple[Array, Array]:
-    """Where the reference's sds do not exist, as with one two-level text feature, those of what the data saw."""
+    """Where the reference's sds do not exist, as for a group with two levels, those of what the data saw."""
     exist = np.isfinite(reference.weights.sd).all()
-    weights = fit.weights if exist else seen_weights(fit.posterior, fit.problem.design, fit.problem.spectrum)
+    weights = fit.weights if exist else combinations(fit.posterior, fit.problem.design, fit.problem.seen_directions)
     return weights.mean, weights.sd
 
 

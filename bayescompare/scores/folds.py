@@ -1,20 +1,18 @@
 """Scores from real refits: S-fold, a validation split and a separate test set."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 
-from bayescompare.arrays import Indices
+from bayescompare.algebra.problem import Problem
+from bayescompare.algebra.solver import Solver
+from bayescompare.basics.arrays import Indices
+from bayescompare.basics.errors import InputError, describe, require_between, require_integer
+from bayescompare.basics.phrases import counted
 from bayescompare.data.dataset import Dataset
-from bayescompare.errors import InputError, describe, require_between, require_integer
-from bayescompare.methods import run
-from bayescompare.model.problem import Problem
-from bayescompare.model.spectrum import Spectrum
-from bayescompare.options import Options
-from bayescompare.phrases import counted
-from bayescompare.posterior.fit import Fit
+from bayescompare.posterior.fit import Fit, Fitter
 from bayescompare.posterior.posteriors import RowScores
 from bayescompare.scores.score import Score
 
@@ -27,12 +25,12 @@ class Fold:
     """The held-out rows that are scored."""
 
     @cached_property
-    def spectrum(self) -> Spectrum:
+    def solver(self) -> Solver:
         """Kept, unlike the training rows, which would be a copy of the data for every fold."""
-        return self.whole.without(self.held_out).spectrum
+        return self.whole.without(self.held_out).solver
 
     def training(self) -> Problem:
-        return self.whole.without(self.held_out, self.spectrum)
+        return self.whole.without(self.held_out, self.solver)
 
 
 def shuffled(rows: int, seed: int) -> Indices:
@@ -52,36 +50,48 @@ def require_splits(folds: int, validation: float) -> None:
         require_between("validation", validation, 0, 1)
 
 
+def _units(data: Dataset, seed: int) -> tuple[Indices, Indices, int]:
+    """The rows in shuffled order, where each one's cluster (or else it) falls in a shuffle, and how many fall."""
+    order = shuffled(len(data), seed)
+    if data.clusters is None:
+        return order, np.arange(len(order)), len(order)
+    labels, codes = np.unique(data.clusters, return_inverse=True)
+    if len(labels) < 2:
+        raise InputError(f"{data.clusters_column or 'clusters'} has only one level, so none can be held out.")
+    return order, shuffled(len(labels), seed)[codes[order]], len(labels)
+
+
 def s_folds(problem: Problem, folds: int, seed: int, most_scored: int) -> list[Fold]:
-    order = shuffled(len(problem.data), seed)
-    folds = min(folds, len(order))
-    return [Fold(problem, order[first::folds], order[:most_scored][first::folds]) for first in range(folds)]
+    if not folds:
+        return []
+    order, places, units = _units(problem.data, seed)
+    held_out = [places % folds == fold for fold in range(min(folds, units))]
+    return [Fold(problem, order[rows], order[:most_scored][rows[:most_scored]]) for rows in held_out]
 
 
 def validation_split(problem: Problem, share: float, seed: int, most_scored: int) -> list[Fold]:
     """One fold, or none if the share is zero."""
     if not share:
         return []
-    rows = len(problem.data)
-    held_out = shuffled(rows, seed)[: min(max(round(share * rows), 1), rows - 1)]
+    order, places, units = _units(problem.data, seed)
+    held_out = order[places < min(max(round(share * units), 1), units - 1)]
     return [Fold(problem, held_out, held_out[:most_scored])]
 
 
 def score_folds(
     folds: Sequence[Fold],
-    methods: Sequence[str],
+    methods: Mapping[str, Fitter],
     seed: int,
-    options: Options,
     advance: Callable[[], None] = lambda: None,
 ) -> tuple[dict[str, Score], dict[str, str]]:
     """Each method's score over the folds, or the reason why it has none."""
     parts: dict[str, list[RowScores]] = {method: [] for method in methods}
     unconverged, failures = dict.fromkeys(methods, 0), {}
     for number, fold in enumerate(folds, start=1):
-        training, held_out = fold.training(), fold.whole.data.take(fold.scored)
+        training, held_out = cache(fold.training), fold.whole.data.take(fold.scored)
         for method in list(parts):
             try:
-                refit = run(training, method, seed, options, part=number)
+                refit = methods[method].run(training(), seed, part=number)
                 if len(held_out):
                     parts[method].append(refit.predict(held_out).score(held_out.t))
                 unconverged[method] += not refit.converged
@@ -95,6 +105,8 @@ def score_folds(
     for method, pieces in parts.items():
         warning = f"{counted(unconverged[method], 'refit')} did not converge" if unconverged[method] else None
         scores[method] = Score.of(data, RowScores.join(pieces).take(order), population, warning)
+        if data.clusters is not None:
+            scores[method] = replace(scores[method], clusters=np.unique(data.clusters, return_inverse=True)[1])
     return scores, failures
 
 

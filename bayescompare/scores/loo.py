@@ -5,15 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescompare.arrays import Array, Indices, row_blocks
-from bayescompare.errors import InputError
-from bayescompare.methods import METHODS, run
-from bayescompare.model.problem import FEWEST_OBSERVATIONS
-from bayescompare.model.quadrature import ScatteredError
-from bayescompare.options import Options
-from bayescompare.phrases import lines
+from bayescompare.algebra.problem import Problem
+from bayescompare.basics.arrays import Array, Indices, row_blocks
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.phrases import lines
 from bayescompare.posterior.arviz_groups import SAMPLE
-from bayescompare.posterior.fit import Fit
+from bayescompare.posterior.fit import Fit, Fitter
 from bayescompare.posterior.marginals import predict
 from bayescompare.posterior.mixture import Mixture
 from bayescompare.posterior.posteriors import RowScores
@@ -22,69 +19,92 @@ from bayescompare.scores.score import Score
 
 LARGEST_WAIC_VARIANCE = 0.4
 """Beyond this WAIC is unreliable (Vehtari, Gelman and Gabry 2017)."""
+POINTS_FOR_FEW_GROUPS, POINTS_FOR_MANY, MOST_WORK = 10, 300, 2e11
+"""About how many of a solver's points one left-out row takes, and the multiplications that a job may spend on them."""
 FEWEST_DRAWS_FOR_PSIS = 25
 MOST_VARIABLES = 1100
 """Of those whose ESS is averaged. Past this, a saved file does not hold every draw either."""
 
 
 def loo(fit: Fit, rows: Indices | None = None) -> Score:
-    """Leave-one-out with α and β inferred anew for every row: by downdates, by PSIS, or else by N real refits.
+    """The leave-one-out score of a fit, with its precisions inferred anew for every row.
 
-    Given a random sample of `rows`, the total is an estimate from those.
+    "evidence" and "exact" need no refits for that. Markov chains are scored by PSIS, and the rest by N real refits.
+
+    Args:
+        fit: From `fit`, or one of a comparison's `fits`.
+        rows: The positions of a random sample of the rows, from which the total is then estimated.
+
+    Returns:
+        A `Score`, with `elpd`, `se`, `rmse`, `coverage`, `reliable`, `warning`, and by row `pointwise` and `pit`.
+
+    Example:
+        >>> loo(fit(Model(), outliers())).elpd
     """
-    rows, method = _all_unless_given(fit, rows), METHODS[fit.method]
-    if method.leave_out:
-        return _by_downdates(fit, rows)
-    if method.markov_chains:
+    rows = _all_unless_given(fit, rows)
+    if fit.traits.markov_chains:
         return scores_from_draws(fit, rows)["psis"]
+    if fit.fitter is None:
+        raise InputError(f"There is no leave-one-out score, because {fit.method} cannot be refitted.")
+    if fit.fitter.leave_out:
+        return _by_downdates(fit, fit.fitter, rows)
     folds = [Fold(fit.problem, row, row) for row in rows[:, None]]
-    scores, failures = score_folds(folds, [fit.method], fit.seed, Options(**fit.options))
+    scores, failures = score_folds(folds, {fit.method: fit.fitter}, fit.seed)
     if failures:
         raise InputError(f"There is no leave-one-out score: {failures[fit.method]}")
-    return replace(scores[fit.method], population=len(fit.data))
+    return replace(scores[fit.method], population=len(fit.data), clusters=None)
 
 
 def waic(fit: Fit, rows: Indices | None = None) -> Score:
-    """WAIC as an elpd, from the draws of a Markov chain."""
-    if not METHODS[fit.method].markov_chains:
+    """WAIC as an elpd, from the draws of a Markov chain. `rows` and the result are as for `loo`.
+
+    Example:
+        >>> waic(fit(Model(), outliers(), "nuts")).elpd
+    """
+    if not fit.traits.markov_chains:
         raise InputError(f"WAIC needs draws from a Markov chain, which {fit.method!r} has not. Use loo.")
     return scores_from_draws(fit, _all_unless_given(fit, rows))["waic"]
 
 
 def scores_without_refits(fit: Fit, rows: Indices) -> dict[str, Score]:
-    method = METHODS[fit.method]
-    if method.leave_out:
-        return {"loo": _by_downdates(fit, rows)}
-    return scores_from_draws(fit, rows) if method.markov_chains else {}
+    if fit.traits.markov_chains:
+        return scores_from_draws(fit, rows)
+    if fit.fitter is None or fit.fitter.leave_out is None:
+        return {}
+    solver = fit.problem.solver
+    if len(rows) * solver.cost * (POINTS_FOR_FEW_GROUPS if len(solver.sizes) <= 3 else POINTS_FOR_MANY) > MOST_WORK:
+        raise InputError("It would take minutes here. bayescompare.loo(fit) computes it.")
+    return {"loo": _by_downdates(fit, fit.fitter, rows)}
 
 
 def _all_unless_given(fit: Fit, rows: Indices | None) -> Indices:
     return np.arange(len(fit.data)) if rows is None else np.asarray(rows)
 
 
-def _by_downdates(fit: Fit, rows: Indices) -> Score:
-    problem, leave_out = fit.problem, METHODS[fit.method].leave_out
-    assert leave_out
-    table = np.empty((len(RowScores._fields), len(rows)))
-    nodes_per_row = 1000 if problem.spectrum.count < 700 else 200
-    for block in row_blocks(len(rows), nodes_per_row + problem.design.width):
-        downdates, places = problem.downdates(rows[block]), np.arange(block.start, block.stop)
-        accurate = downdates.accurate() & (downdates.count >= FEWEST_OBSERVATIONS)
-        if accurate.any():
-            try:
-                scores = leave_out(downdates.take(np.flatnonzero(accurate)), problem.model)
-                table[:, places[accurate]] = scores._replace(mean=scores.mean + problem.data.t[rows[places[accurate]]])
-            except ScatteredError:
-                accurate[:] = False
-        for place in places[~accurate]:
-            table[:, [place]] = _by_refit(fit, rows[[place]])
-    return Score.of(problem.data.take(rows), RowScores(*table), len(problem.data))
+def _by_downdates(fit: Fit, fitter: Fitter, rows: Indices) -> Score:
+    problem, data = fit.problem, fit.data.take(rows)
+    assert fitter.leave_out
+    table = np.full((len(RowScores._fields), len(rows)), np.nan)
+    nodes_per_row = 1000 if problem.count < 700 else 200
+    for block in row_blocks(len(rows), nodes_per_row + problem.design.width, fit.posterior.least_block // 4):
+        left_out = problem.leaving_out(rows[block])
+        usable = np.flatnonzero(problem.can_downdate(left_out))
+        if len(usable):
+            table[:, block.start + usable] = fitter.leave_out(fit, left_out.take(usable))
+    scores = RowScores(*table)
+    if data.inputs.weights is not None:  # from the rows as scaled by √ω
+        scores.log_density[:] += np.log(data.inputs.weights) / 2
+        scores.mean[:] /= np.sqrt(data.inputs.weights)
+    scores.mean[:] += data.t
+    for place in np.flatnonzero(np.isnan(scores.log_density)):
+        table[:, [place]] = _by_refit(problem, fitter, rows[[place]])
+    return Score.of(data, scores, len(problem.data))
 
 
-def _by_refit(fit: Fit, row: Indices) -> RowScores:
-    held_out = fit.data.take(row)
+def _by_refit(problem: Problem, fitter: Fitter, row: Indices) -> RowScores:
+    held_out = problem.data.take(row)
     try:
-        return run(fit.problem.without(row), fit.method).predict(held_out).score(held_out.t)
+        return fitter.run(problem.without(row)).predict(held_out).score(held_out.t)
     except InputError as error:
         raise InputError(f"The rows other than line {held_out.lines[0]} cannot be fitted. {error}") from None
 
@@ -101,7 +121,7 @@ def scores_from_draws(fit: Fit, rows: Indices) -> dict[str, Score]:
     efficiency = _relative_efficiency(fit)
     parts = [_importance_sample(draws.mixture(query), data.t[block], efficiency) for block, query in blocks]
     elpd, mean, pit, pareto_k, lppd, variance = np.concatenate(parts, axis=1)
-    largest_k = largest_pareto_k(draws.intercept.size)
+    largest_k = largest_pareto_k(math.prod(draws.shape))
     pareto_k[np.isnan(pareto_k)] = np.inf  # the tail underflowed: one draw has all the weight
 
     def score(pointwise: Array, bad: np.ndarray, fault: str) -> Score:

@@ -1,19 +1,22 @@
 """The evidence and the prediction errors as functions of α/β, and the evidence over (ln α, ln β)."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from bayescompare.arrays import Array, Indices, row_blocks
+from bayescompare.algebra.problem import Problem, prepare
+from bayescompare.algebra.solver import Solver
+from bayescompare.algebra.spectrum import profile
+from bayescompare.basics.arrays import Array, Indices, row_blocks
+from bayescompare.basics.errors import InputError, require_integer
 from bayescompare.data.dataset import Dataset, as_inputs
-from bayescompare.errors import InputError, require_integer
-from bayescompare.model.maxima import find_maxima, profile
 from bayescompare.model.model import Model
-from bayescompare.model.problem import Problem, prepare
-from bayescompare.model.spectrum import Spectrum
 from bayescompare.posterior.fit import Fit
+from bayescompare.posterior.marginals import predict
+from bayescompare.posterior.posteriors import Conditional
+from bayescompare.posterior.precisions import Points, Quantity
 from bayescompare.scores.folds import Fold, require_splits, s_folds
 
 PATH_POINTS, PATH_MARGIN, SURFACE_POINTS = 241, 8.0, 81
@@ -42,41 +45,60 @@ class Surface:
 def ratio_path(
     model: Model, data: Dataset, *, folds: int = 10, seed: int = 0, truth: Dataset | None = None
 ) -> RatioPath:
-    """`truth` holds noise-free targets, such as a simulation's `noise_free`."""
+    """The evidence and the prediction errors at each of many fixed α/β.
+
+    With several groups the first one's α/β varies, and the others stay where the evidence is largest.
+
+    Args:
+        model: It must have Gaussian noise.
+        data: The training rows.
+        folds: Of the S-fold error, which 0 leaves out.
+        seed: For the folds.
+        truth: Noise-free targets, such as a simulation's `noise_free`.
+
+    Example:
+        >>> ratio_path(Model(), outliers()).optima
+    """
     require_splits(folds, 0)
     require_integer("seed", seed, 0)
-    if not model.gaussian:
-        raise InputError("The ratio path needs Gaussian noise.")
     problem = prepare(model, data)
+    if not problem.noise.conjugate:
+        raise InputError("The ratio path needs Gaussian noise.")
     problem.require_weights()
     problem.require_inferable()
     return trace_path(problem, np.arange(len(data)), s_folds(problem, folds, seed, len(data)), truth)
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def trace_path(problem: Problem, rows: Indices, folds: Sequence[Fold], truth: Dataset | None) -> RatioPath:
-    spectrum, maxima = problem.spectrum, find_maxima(problem.spectrum)
-    landmarks = [*spectrum.span, *maxima.log_ratio[maxima.boundary == 0]]
-    log_ratio = np.linspace(min(landmarks) - PATH_MARGIN, max(landmarks) + PATH_MARGIN, PATH_POINTS)
-    ratio, width = np.exp(log_ratio), PATH_POINTS + spectrum.width
+    maxima, design = problem.require_maxima(), problem.design
+    interior = maxima.log_ratio[~(maxima.pruned[:, 0] | maxima.noiseless), 0]
+    landmarks = [*np.log(problem.solver.group_eigenvalues[0]), *interior] or [0.0]
+    axis = np.linspace(min(landmarks) - PATH_MARGIN, max(landmarks) + PATH_MARGIN, PATH_POINTS)
+    log_ratios = np.column_stack([axis, np.tile(maxima.log_ratio[0, 1:], (PATH_POINTS, 1))])
+    width = PATH_POINTS + design.width
 
-    def errors(trained: Spectrum, data: Dataset) -> Iterable[Array]:
-        inputs = as_inputs(data, problem.data.inputs, problem.design.features)
-        along = trained.coordinates(ratio).T
-        for block in row_blocks(len(data), width):
-            centred = problem.design.matrix(inputs.take(block)) - trained.column_means
-            yield (data.t[block] - trained.target_mean)[:, None] - centred @ trained.directions @ along
+    def errors(solver: Solver, data: Dataset) -> Iterator[Array]:
+        inputs = as_inputs(data, problem.data.inputs, design.features)
+        along_path = Conditional(solver, Points(log_ratios[None], np.zeros((1, PATH_POINTS))))
+        for block, query in predict(along_path, design, inputs).blocks():
+            yield data.t[block, None] - along_path.means_at_points(query)
 
-    left_out = (problem.downdates(rows[block]) for block in row_blocks(len(rows), width))
-    curves = {"loo": _rmse(np.divide(*downdates.error_and_precision(log_ratio)) for downdates in left_out)}
+    def left_out_errors() -> Iterator[Array]:
+        weights = problem.data.inputs.weights
+        for block in row_blocks(len(rows), width, least=512):
+            misses = np.divide(*problem.solver.leave_out(problem.leaving_out(rows[block]), log_ratios))
+            yield misses if weights is None else misses / np.sqrt(weights[rows[block], None])
+
+    curves = {"loo": _rmse(left_out_errors())}
     if folds:
-        curves["kfold"] = _rmse(
-            part for fold in folds for part in errors(fold.spectrum, problem.data.take(fold.scored))
-        )
+        curves["kfold"] = _rmse(part for fold in folds for part in errors(fold.solver, problem.data.take(fold.scored)))
     if truth is not None:
-        curves["truth"] = _rmse(errors(spectrum, truth))
-    best = {-1: 0.0, 0: math.exp(maxima.log_ratio[0]), 1: math.inf}[maxima.boundary[0]]
-    optima = {"evidence": best} | {name: _lowest(log_ratio, curve) for name, curve in curves.items()}
-    return RatioPath(ratio, {"evidence": profile(spectrum.count, *spectrum.terms(log_ratio))[1][0], **curves}, optima)
+        curves["truth"] = _rmse(errors(problem.solver, truth))
+    best = math.exp(Points(*maxima.log_precisions).log_ratio[0, 0])
+    optima = {"evidence": best} | {name: _lowest(axis, curve) for name, curve in curves.items()}
+    evidence = profile(problem.count, *problem.solver.terms(log_ratios), problem.noise.known)[1]
+    return RatioPath(np.exp(axis), {"evidence": evidence, **curves}, optima)
 
 
 def _rmse(blocks: Iterable[Array]) -> Array:
@@ -94,15 +116,16 @@ def _lowest(log_ratio: Array, curve: Array) -> float:
     return math.exp(log_ratio[best] + (log_ratio[1] - log_ratio[0]) * (before - after) / (before - 2 * at + after) / 2)
 
 
-def evidence_surface(spectrum: Spectrum, fits: Iterable[Fit]) -> Surface:
-    """On a window that holds every fit's bulk and every finite maximum."""
-    found = find_maxima(spectrum)
+def evidence_surface(problem: Problem, fits: Iterable[Fit]) -> Surface:
+    """Of one group, on a window that holds every fit's bulk and every finite maximum."""
+    found = problem.require_maxima()
     maxima = np.column_stack([*found.log_precisions, found.log_evidence])
     posteriors, axes = [fit.posterior.precisions for fit in fits], []
-    for index, quantity in enumerate(("alpha", "beta")):
-        ends = [posterior.log_quantiles(quantity, np.array([0.005, 0.995])) for posterior in posteriors]  # type: ignore[arg-type]
+    quantities: tuple[Quantity, ...] = ("alpha", "beta")
+    for index, quantity in enumerate(quantities):
+        ends = [posterior.log_quantiles(quantity, np.array([0.005, 0.995])) for posterior in posteriors]
         marks = np.concatenate([maxima[:, index], *ends])
         low, high = marks[np.isfinite(marks)].min(), marks[np.isfinite(marks)].max()
         axes.append(np.linspace(low - (high - low) / 8, high + (high - low) / 8, SURFACE_POINTS))
-    heights = np.array([spectrum.log_evidence(axes[0] - log_beta, log_beta) for log_beta in axes[1]])
+    heights = np.array([problem.log_evidence((axes[0] - log_beta)[:, None], log_beta) for log_beta in axes[1]])
     return Surface(axes[0], axes[1], heights, maxima)

@@ -5,23 +5,35 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescompare.arrays import Array, Indices
+from bayescompare.basics.arrays import Array, Indices
+from bayescompare.basics.phrases import legible, lines
 from bayescompare.data.dataset import Dataset
-from bayescompare.phrases import lines
 from bayescompare.posterior.posteriors import RowScores
 
+SCORE_NAMES = {
+    "kfold": "S-fold",
+    "loo": "LOO",
+    "psis": "PSIS-LOO",
+    "waic": "WAIC",
+    "validation": "validation",
+    "test": "test",
+}
 FEWEST_DRAWS = 5
 """A density that rests on fewer effective draws than this can be wrong by any amount."""
 WINNING_ERRORS, WINNING_NATS = 2.0, 0.5
 """A winner leads by this many paired standard errors, and by more than a sampler's noise."""
 
 
-def _total_and_error(values: Array, population: int) -> tuple[float, float]:
-    """The sum over the whole population of rows, and its standard error."""
+def _total_and_error(values: Array, population: int, clusters: Indices | None) -> tuple[float, float]:
+    """The sum over the whole population of rows, and its standard error. Rows of one cluster are not independent."""
     with np.errstate(invalid="ignore", over="ignore"):
-        total = float(population * values.mean())
-        spread = values.std(ddof=1) if len(values) > 1 and math.isfinite(total) else math.inf
-    return -math.inf if math.isnan(total) else total, float(population * spread / math.sqrt(len(values)))
+        total, deviations = float(population * values.mean()), values - values.mean()
+        if clusters is not None:
+            deviations = np.bincount(clusters, deviations)
+        units, error = len(deviations), math.inf
+        if units > 1 and math.isfinite(total):
+            error = population / len(values) * math.sqrt(deviations @ deviations * units / (units - 1))
+    return -math.inf if math.isnan(total) else total, error
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +50,8 @@ class Score:
     pareto_k: Array | None = None
     warning: str | None = None
     """Why the score is unreliable, if it is."""
+    clusters: Indices | None = None
+    """A code from 0 for each row, where whole clusters were held out."""
 
     def __post_init__(self) -> None:
         # Rounding can leave one above 1. ArviZ would then take them for ranks, and rescale them all.
@@ -55,11 +69,11 @@ class Score:
 
     @property
     def elpd(self) -> float:
-        return _total_and_error(self.pointwise, self.population)[0]
+        return _total_and_error(self.pointwise, self.population, self.clusters)[0]
 
     @property
     def se(self) -> float:
-        return _total_and_error(self.pointwise, self.population)[1]
+        return _total_and_error(self.pointwise, self.population, self.clusters)[1]
 
     @property
     def rmse(self) -> float:
@@ -76,14 +90,14 @@ class Score:
 
     def __repr__(self) -> str:
         text = f"elpd {self.elpd:.2f} ± {self.se:.2f}, RMSE {self.rmse:.4g}, 90% coverage {self.coverage:.1%}"
-        return text if self.reliable else f"{text}; unreliable: {self.warning}"
+        return legible(text if self.reliable else f"{text}; unreliable: {self.warning}")
 
 
 def paired(first: Score, second: Score) -> tuple[Array, float, float]:
     """The row-by-row differences, their total and its standard error."""
     with np.errstate(invalid="ignore"):
         by_row = np.where(first.pointwise == second.pointwise, 0.0, first.pointwise - second.pointwise)
-    return by_row, *_total_and_error(by_row, first.population)
+    return by_row, *_total_and_error(by_row, first.population, first.clusters)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescompare.methods import METHODS
-from bayescompare.phrases import counted, lines, listing, number, with_error
+from bayescompare.basics.phrases import counted, legible, lines, listing, number, with_error
 from bayescompare.posterior.fit import Fit
 from bayescompare.scores.agreement import (
     CAUSES,
@@ -33,7 +32,7 @@ class Verdict:
     prior_variants: tuple[PriorVariant, ...]
 
     def __str__(self) -> str:
-        return "\n".join(self.sentences)
+        return legible("\n".join(self.sentences))
 
 
 def reach_verdict(
@@ -44,14 +43,15 @@ def reach_verdict(
     held_out: Score | None,
     differences: Sequence[Difference],
 ) -> Verdict:
-    outlying, gaussian = outlying_lines(reference), reference.model.gaussian
-    variants = prior_sensitivity(reference.problem) if gaussian else ()
-    nats = evidence_given_up(reference) if gaussian else 0.0
+    outlying, is_exact = outlying_lines(reference), not reference.traits.stochastic
+    variants = prior_sensitivity(reference.problem) if is_exact else ()
+    nats = evidence_given_up(reference)
     prior_conflicts = nats > PRIOR_CONFLICT_NATS
     sentences, agreements = [], {}
-    if not gaussian:
+    if not is_exact:
         doubt = "" if reference.converged else " It did not converge, so treat all that follows with care."
-        sentences.append(f"Student-t noise has no exact posterior, so {reference.method} stands for full Bayes.{doubt}")
+        subject = "Student-t noise" if reference.nu else "A model with over three groups"
+        sentences.append(f"{subject} has no exact posterior, so {reference.method} stands for full Bayes.{doubt}")
     for name, distance in distances.items():
         agreement = judge(distance)
         if not agreement.agrees:
@@ -100,12 +100,12 @@ def _on_method(
             f"{fit.method} agrees with full Bayes on {same}" + (f", but not on {different}." if different else ".")
         ]
     if agreement.causes:
-        plural = "s" * (len(agreement.causes) > 1)
+        plural = "s" if len(agreement.causes) > 1 else ""
         parts.append(f"Likely cause{plural}: {'; '.join(CAUSES[cause] for cause in agreement.causes)}.")
     elif not fit.converged:
         parts.append("It did not converge, though.")
     explaining = [variant.name for variant in variants if variant.q10 <= fit.ratio.median <= variant.q90]
-    if explaining and not agreement.ratio and METHODS[fit.method].point_estimate:
+    if explaining and not agreement.ratio and fit.traits.point_estimate:
         parts.append(f"The hyperprior could explain the gap in α/β, which closes under {listing(explaining)}.")
     if chain_miss > MONTE_CARLO_ERRORS:
         parts.append(

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from bayescompare.errors import InputError, describe
-from bayescompare.methods import THREADS
+from bayescompare.basics.errors import InputError, describe
+from bayescompare.basics.workers import THREADS
 from bayescompare.study.cell import Cell, Row
 from bayescompare.study.identity import code_version, replicate_seed
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bayescompare.data.simulators import Simulation
-from bayescompare.jobs import Settings
-from bayescompare.methods import METHODS
+from bayescompare.jobs.settings import Settings
 from bayescompare.model.model import Model
 from bayescompare.study.identity import Value
 from bayescompare.study.sources import Sampling
@@ -32,14 +31,12 @@ class Cell:
     labels: tuple[str, ...]
     """Each replicate has a row for each: its methods, or a selection's criteria."""
     run: Runner
+    compiles: bool
+    """Whether any of its methods, or the reference, needs a compiled model."""
 
     @property
     def model(self) -> Model:
         return next(iter(self.models.values()))
-
-    @property
-    def compiles(self) -> bool:
-        return not self.model.gaussian or any(METHODS[name].compile for name in self.settings.methods)
 
 
 @dataclass(frozen=True)

@@ -3,22 +3,23 @@
 import time
 from dataclasses import replace
 
+from bayescompare.basics.errors import InputError
 from bayescompare.data.simulators import Simulation
-from bayescompare.errors import InputError
-from bayescompare.jobs import Settings
-from bayescompare.methods import METHODS
-from bayescompare.model.model import Model
-from bayescompare.selection.record import CRITERIA
-from bayescompare.selection.run import run_selection
+from bayescompare.jobs.selection.record import CRITERIA
+from bayescompare.jobs.selection.run import run_selection
+from bayescompare.jobs.settings import Settings
+from bayescompare.methods.exact import EXACT
+from bayescompare.methods.method import Outline
 from bayescompare.study.cell import Cell, Layout, Row
 
 
-def criteria(model: Model, settings: Settings) -> tuple[str, ...]:
+def criteria(outline: Outline, settings: Settings) -> tuple[str, ...]:
     """Those that a selection with these settings computes. The test rows judge them, and are not one."""
-    chains = METHODS[settings.methods[0]].markov_chains
+    chains = settings.methods[0].traits.markov_chains
     held_out = {"test": False, "validation": settings.validation, "kfold": settings.folds, "loo": not chains}
     applies = {f"elpd_{key}": used for key, used in (held_out | {"psis": chains}).items()}
-    return tuple(criterion for criterion in CRITERIA if applies.get(criterion, model.gaussian))
+    applies["log_evidence_marginal"] = not EXACT.obstacle(outline)
+    return tuple(criterion for criterion in CRITERIA if applies.get(criterion, outline.noise.conjugate))
 
 
 def run_criteria(cell: Cell, simulation: Simulation, seed: int, asked: tuple[str, ...]) -> dict[str, Row | Exception]:

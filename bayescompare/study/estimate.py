@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bayescompare.phrases import counted, number
+from bayescompare.basics.phrases import counted, number
 from bayescompare.study.batch import Unit, one_thread, run_unit
 from bayescompare.study.folder import require_folder
 from bayescompare.study.grid import Study

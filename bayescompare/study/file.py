@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from bayescompare.basics.errors import InputError, require_choice, require_integer
 from bayescompare.data.options import LIST_KEYS
-from bayescompare.errors import InputError, require_choice, require_integer
 from bayescompare.study.identity import Value, canonical
 
 type Section = dict[str, Value | tuple[Value, ...]]

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from bayescompare.errors import InputError
-from bayescompare.phrases import decoded
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.phrases import decoded
 from bayescompare.results.folder import OWNER_FILE, claim, require_available
 from bayescompare.study.grid import Study
 from bayescompare.study.identity import code_version, digest

@@ -10,20 +10,22 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from bayescompare.data.dataset import left_out_note
+from bayescompare.basics.errors import InputError, require_choice
+from bayescompare.basics.options import SELECTION_VALIDATION, changed_options
+from bayescompare.data.dataset import Dataset, left_out_note
 from bayescompare.data.options import LIST_KEYS, READING_KEYS
-from bayescompare.errors import InputError, require_choice
-from bayescompare.jobs import Settings
-from bayescompare.methods import METHODS, choose_methods, reference_method
-from bayescompare.model.design import learn_design
+from bayescompare.jobs.selection.run import name_candidates
+from bayescompare.jobs.settings import Settings
+from bayescompare.methods import choose_methods, find_methods, reference_method, require_read
+from bayescompare.methods.method import Method, Outline
+from bayescompare.model.learning import learn_design
 from bayescompare.model.model import Model
-from bayescompare.options import SELECTION_VALIDATION, Options, read_options
-from bayescompare.selection.run import name_candidates
+from bayescompare.model.noise import Noise
 from bayescompare.study.cell import Cell, Layout
 from bayescompare.study.choices import CHOICES, criteria
 from bayescompare.study.file import SECTIONS, Section, StudyFile, check_document, read_document
 from bayescompare.study.identity import Value, canonical, code_version, digest
-from bayescompare.study.measures import DEFAULT_SCORES, SCORES
+from bayescompare.study.measures import DEFAULT_SCORES, MEASURES
 from bayescompare.study.sources import Simulator, Source, configure, custom_source, open_source
 from bayescompare.study.trials import trial_layout
 
@@ -81,24 +83,36 @@ def _plan(file: StudyFile, base: Path, simulator: Simulator | None, max_replicat
     scores = _scores(file)
     layout = CHOICES if file.kind == "selection" else trial_layout(scores)
     variants = list(_variants(file))
+    validation = file.validation
+    if validation is None:
+        validation = SELECTION_VALIDATION if layout is CHOICES else 0
     cells = []
+    skipped: dict[str, str] = {}
+    run_somewhere: dict[str, Method] = {}
     for point in _points(data):
         source = source_of(point)
         taken = ("source", "target") if simulator is None else ()
         sampling, example = configure(source, {key: value for key, value in point.items() if key not in taken})
         seed_key = sampling.seed_key(file.seed)
-        for variant, models, settings in variants:
-            if example is not None:
-                for model in models.values():
-                    learn_design(model, example.inputs)  # refuses a basis that is too large
-            labels = criteria(next(iter(models.values())), settings) if layout is CHOICES else settings.methods
+        for variant, models, options in variants:
+            outline = _outline(models, example)
+            methods, obstacles = _usable(file, outline, options)
+            skipped |= obstacles
+            settings = Settings(methods, file.folds, validation, file.seed, options=options)
+            labels = criteria(outline, settings) if layout is CHOICES else settings.names
             deciding = settings if layout is CHOICES else replace(settings, methods=())  # a method can be added
             identity = seed_key, sampling.settings, sampling.content, file.kind, models, list(models), deciding, scores
             where = tuple({"data": point, **variant}[section][key] for section, key in axes)
             key = digest(code_version(), *identity)
-            cells.append(Cell(key, where, sampling, seed_key, models, settings, scores, labels, layout.run))
-    skipped = [name for name in file.methods or () if any(name.strip().lower() not in s.methods for *_, s in variants)]
-    notes = [f"{name} needs Gaussian noise, so it is skipped where the noise is Student-t." for name in skipped]
+            compiles = any(method.compile for method in (*methods, reference_method(outline, options)))
+            cells.append(Cell(key, where, sampling, seed_key, models, settings, scores, labels, layout.run, compiles))
+            run_somewhere |= {method.name: method for method in (*methods, reference_method(outline, options))}
+    chosen_somewhere = {name for cell in cells for name in cell.settings.names}
+    for name, obstacle in skipped.items():
+        if name not in chosen_somewhere:
+            raise InputError(f"The method {name!r} {obstacle}, and so suits no point of this study.")
+    require_read({name: None for *_, options in variants for name in options}, run_somewhere.values())
+    notes = [f"{name} {obstacle}, so it is skipped at some points." for name, obstacle in skipped.items()]
     notes += _table_notes(cells)
     return Study(file, _column_names(axes, layout), tuple(cells), layout, tuple(notes))
 
@@ -143,14 +157,14 @@ def _points(section: Section) -> list[dict[str, Any]]:
 def _scores(file: StudyFile) -> tuple[str, ...]:
     asked = DEFAULT_SCORES if file.scores is None else file.scores
     for name in asked:
-        require_choice("score", name, SCORES)
+        require_choice("score", name, MEASURES)
     if "kfold" in asked and not file.folds:
         raise InputError("The score 'kfold' needs folds of 2 or more.")
-    return tuple(name for name in SCORES if name in asked or (name == "percentile" and "distance" in asked))
+    return tuple(name for name in MEASURES if name in asked or (name == "percentile" and "distance" in asked))
 
 
-def _variants(file: StudyFile) -> Iterator[tuple[dict[str, dict[str, Value]], dict[str, Model], Settings]]:
-    """Each combination of [model] and [options], with its models and settings."""
+def _variants(file: StudyFile) -> Iterator[tuple[dict[str, dict[str, Value]], dict[str, Model], dict[str, Any]]]:
+    """Each combination of [model] and [options], with its models and options."""
     for key in file.model:
         require_choice("[model] setting", key, [item.name for item in fields(Model)])
     selecting = file.kind == "selection"
@@ -158,24 +172,29 @@ def _variants(file: StudyFile) -> Iterator[tuple[dict[str, dict[str, Value]], di
         raise InputError("A selection takes its bases from candidates. Remove basis from [model].")
     if selecting and len(file.methods or ()) > 1:
         raise InputError("A selection scores its candidates by one method. List only one in methods.")
-    models = [(point, Model(**point)) for point in _points(file.model)]
-    most_general = max((model for _, model in models), key=lambda model: model.gaussian)
-    validation = SELECTION_VALIDATION * selecting if file.validation is None else file.validation
-    for (point, model), tuning in product(models, _points(file.options)):
-        options = read_options(canonical(tuning))
-        asked = file.methods if file.methods is not None or not selecting else [reference_method(model)]
-        methods = _usable(model, asked, options, model if selecting else most_general)
+    for point, tuning in product(_points(file.model), _points(file.options)):
+        model = Model(**point)
         candidates = [replace(model, basis=basis) for basis in file.candidates] or [model]
-        settings = Settings(methods, file.folds, validation, file.seed, options=options)
-        yield {"model": point, "options": tuning}, name_candidates(candidates), settings
+        yield {"model": point, "options": tuning}, name_candidates(candidates), changed_options(canonical(tuning))
 
 
-def _usable(model: Model, asked: Any, options: Options, most_general: Model) -> tuple[str, ...]:
-    """A method is refused if it applies nowhere in the grid, and a grid point if no method applies there."""
-    if asked is not None and not model.gaussian:
-        checked = choose_methods(most_general, asked, options)
-        asked = [name for name in checked if METHODS[name].student_t] or checked
-    return choose_methods(model, asked, options)
+def _outline(models: dict[str, Model], example: Dataset | None) -> Outline:
+    """Of the model with the most groups. Learning the designs also refuses one that is too large."""
+    if example is None:
+        return Outline(Noise(next(iter(models.values())).noise))
+    outlines = [Outline.of(learn_design(model, example), len(example)) for model in models.values()]
+    return max(outlines, key=lambda outline: outline.groups)
+
+
+def _usable(file: StudyFile, outline: Outline, options: dict[str, Any]) -> tuple[tuple[Method, ...], dict[str, str]]:
+    """The methods that suit a grid point, and why any others that were named do not. Some must."""
+    if file.methods is None:
+        asked = [reference_method(outline, options)] if file.kind == "selection" else None
+        return choose_methods(outline, asked, options), {}
+    named = find_methods(file.methods, options)
+    obstacles = {method.name: obstacle for method in named if (obstacle := method.obstacle(outline))}
+    usable = [method for method in named if method.name not in obstacles]
+    return choose_methods(outline, usable or named, options), obstacles
 
 
 def _column_names(axes: list[tuple[str, str]], layout: Layout) -> tuple[str, ...]:

@@ -6,7 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from bayescompare.jobs import library_versions, strict
+from bayescompare.basics.strict_json import strict
+from bayescompare.jobs.settings import library_versions
 
 type Value = bool | int | float | str
 

@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescompare.arrays import Array
+from bayescompare.algebra.problem import Problem
+from bayescompare.basics.arrays import Array
+from bayescompare.basics.errors import InputError, describe
 from bayescompare.data.simulators import Simulation
-from bayescompare.errors import InputError, describe
-from bayescompare.jobs import Settings
-from bayescompare.methods import METHODS, reference_method, run
-from bayescompare.model.maxima import find_maxima
-from bayescompare.model.problem import Problem
+from bayescompare.jobs.settings import Settings
+from bayescompare.methods.method import Method
 from bayescompare.posterior.fit import Fit
 from bayescompare.scores.agreement import SAME_MAXIMUM_NATS, judge, ratio_agrees
 from bayescompare.scores.distance import Reference
@@ -34,24 +33,27 @@ class Replicate:
 
     def fit(self, method: str) -> Fit:
         if method not in self.fits:
-            self.fits[method] = run(self.problem, method, self.seed, self.settings.options)
+            self.fits[method] = self.methods[method].run(self.problem, self.seed)
         return self.fits[method]
 
+    @cached_property
+    def standard(self) -> Method:
+        return self.settings.reference_for(self.problem)
+
+    @cached_property
+    def methods(self) -> dict[str, Method]:
+        return {method.name: method for method in (self.standard, *self.settings.methods)}
+
     def has_distance(self, fit: Fit) -> bool:
-        return bool(self.problem.design.width) and fit.method != reference_method(fit.model)
+        return bool(self.problem.design.width) and fit.method != self.standard.name
 
     @cached_property
     def reference(self) -> Reference:
-        method = reference_method(self.problem.model)
+        method = self.standard.name
         try:
             return Reference(self.fit(method), self.simulation.test)
         except Exception as error:
             raise InputError(f"The reference, {method}, failed. {describe(error)}") from error
-
-    @cached_property
-    def maxima(self) -> Array:
-        """The log evidence at each, highest first."""
-        return find_maxima(self.problem.spectrum).log_evidence
 
     @cached_property
     def folds(self) -> list[Fold]:
@@ -72,14 +74,14 @@ def _flags(*names: str) -> dict[str, type]:
 
 
 def _basics(fit: Fit, replicate: Replicate) -> Row:
-    spectrum = fit.problem.spectrum
+    problem = fit.problem
     row: Row = {"nu_median": fit.nu.median} if fit.nu else {}
-    if spectrum.width:
+    if problem.design.width:
         row["ratio_q05"], row["ratio_median"], row["ratio_q95"] = fit.ratio
         row["on_boundary"] = fit.on_boundary
-    if fit.model.gaussian:
+    if problem.noise.conjugate:
         row["effective_parameters"] = fit.effective_parameters
-    row |= {"log_evidence": fit.log_evidence, "count": spectrum.count, "rank": spectrum.rank}
+    row |= {"log_evidence": fit.log_evidence, "count": problem.count, "rank": problem.rank}
     return row | {"converged": bool(fit.converged), "seconds": fit.seconds}
 
 
@@ -88,12 +90,15 @@ def _precisions(fit: Fit, replicate: Replicate) -> Row:
 
 
 def _maxima(fit: Fit, replicate: Replicate) -> Row:
-    if not (fit.model.gaussian and fit.problem.design.width):
+    if not (fit.problem.noise.conjugate and fit.problem.design.width):
         return {}
     fit.problem.require_inferable()  # or the evidence has no maximum
-    row: Row = {"several_maxima": len(replicate.maxima) > 1}
-    if METHODS[fit.method].point_estimate and fit.log_evidence is not None:
-        gap = float(replicate.maxima[0] - fit.log_evidence)
+    if fit.problem.maxima is None:
+        return {}
+    heights = fit.problem.maxima.log_evidence
+    row: Row = {"several_maxima": len(heights) > 1}
+    if fit.traits.point_estimate and fit.log_evidence is not None:
+        gap = float(heights[0] - fit.log_evidence)
         row |= {"evidence_gap": max(gap, 0.0), "missed_maximum": gap > SAME_MAXIMUM_NATS}
     return row
 
@@ -101,9 +106,13 @@ def _maxima(fit: Fit, replicate: Replicate) -> Row:
 def _percentile(fit: Fit, replicate: Replicate) -> Row:
     if not replicate.has_distance(fit):
         return {}
-    percentile = replicate.reference.ratio_percentile(fit)
+    percentiles = [group.ratio_percentile for group in replicate.reference.group_distances(fit).values()]
     converged = bool(replicate.reference.fit.converged)
-    return {"ratio_percentile": percentile, "ratio_agrees": ratio_agrees(percentile), "reference_converged": converged}
+    return {
+        "ratio_percentile": percentiles[0],
+        "ratio_agrees": all(map(ratio_agrees, percentiles)),
+        "reference_converged": converged,
+    }
 
 
 def _distance(fit: Fit, replicate: Replicate) -> Row:
@@ -111,7 +120,8 @@ def _distance(fit: Fit, replicate: Replicate) -> Row:
         return {}
     distance = replicate.reference.distance(fit)
     found = judge(distance)
-    return vars(distance) | {"weights_agree": found.weights, "predictions_agree": found.predictions}
+    row = {name: value for name, value in vars(distance).items() if name != "groups"}
+    return row | {"weights_agree": found.weights, "predictions_agree": found.predictions}
 
 
 def _test(fit: Fit, replicate: Replicate) -> Row:
@@ -147,7 +157,7 @@ def _loo(fit: Fit, replicate: Replicate) -> Row:
 
 
 def _kfold(fit: Fit, replicate: Replicate) -> Row:
-    scores, failures = score_folds(replicate.folds, [fit.method], replicate.seed, replicate.settings.options)
+    scores, failures = score_folds(replicate.folds, {fit.method: replicate.methods[fit.method]}, replicate.seed)
     if failures:
         raise InputError(f"There is no S-fold score: {failures[fit.method]}")
     return {"elpd_kfold": scores[fit.method].elpd, "kfold_reliable": scores[fit.method].reliable}
@@ -158,7 +168,7 @@ BASICS = Measure(
     _floats("ratio_median", "ratio_q05", "ratio_q95", "nu_median", "effective_parameters", "log_evidence")
     | {"count": int, "rank": int, "on_boundary": bool, "converged": bool, "seconds": float},
 )
-SCORES = {
+MEASURES = {
     "precisions": Measure(_precisions, _floats("alpha_median", "beta_median")),
     "maxima": Measure(_maxima, _flags("several_maxima", "missed_maximum") | _floats("evidence_gap")),
     "percentile": Measure(_percentile, _floats("ratio_percentile") | _flags("ratio_agrees", "reference_converged")),

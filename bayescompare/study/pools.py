@@ -7,10 +7,10 @@ from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from bayescompare.errors import InputError
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.workers import worker_processes
 from bayescompare.study.batch import Finished, Unit, run_batch
 from bayescompare.study.identity import code_version
-from bayescompare.workers import worker_processes
 
 CONNECT_SECONDS = 10
 

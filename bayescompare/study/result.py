@@ -7,15 +7,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from bayescompare.errors import InputError
-from bayescompare.jobs import library_versions, strict
-from bayescompare.phrases import counted, decoded, listing
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.phrases import counted, decoded, listing
+from bayescompare.basics.strict_json import strict
+from bayescompare.basics.tables import Page, as_html, as_text
+from bayescompare.jobs.settings import library_versions
 from bayescompare.results.folder import SUMMARY_FILE
 from bayescompare.results.staging import staged
 from bayescompare.study.grid import Study
 from bayescompare.study.identity import code_version, replicate_seed
 from bayescompare.study.store import FORMAT, STORE_FILE, Store, pages, unreadable_format
-from bayescompare.tables import Page, as_html, as_text
 
 if TYPE_CHECKING:
     import pandas as pd

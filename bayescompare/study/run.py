@@ -5,8 +5,8 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from bayescompare.errors import InputError, require_integer
-from bayescompare.jobs import Progress
+from bayescompare.basics.errors import InputError, require_integer
+from bayescompare.jobs.settings import Progress
 from bayescompare.results.folder import Result, default_folder
 from bayescompare.study.batch import Record
 from bayescompare.study.folder import occupy, set_aside

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import dataclass, field
 from itertools import islice
 
-from bayescompare.errors import InputError
+from bayescompare.basics.errors import InputError
 from bayescompare.study.batch import Finished, Record, Unit, failure
 from bayescompare.study.pools import Pool
 

@@ -1,14 +1,14 @@
 """A study that is one comparison or one selection, saved as any other is."""
 
-from dataclasses import replace
 from pathlib import Path
 
-from bayescompare.comparison.run import run_comparison
 from bayescompare.data.dataset import Dataset
-from bayescompare.jobs import Progress, Provenance, library_versions
-from bayescompare.model.problem import prepare
-from bayescompare.results.folder import Result, default_folder, fingerprint, require_available, write_result
-from bayescompare.selection.run import run_selection
+from bayescompare.jobs.comparison import Comparison
+from bayescompare.jobs.comparison.run import plan_comparison
+from bayescompare.jobs.selection import Selection
+from bayescompare.jobs.selection.run import plan_selection
+from bayescompare.jobs.settings import Job, Progress
+from bayescompare.results.folder import Result, run_and_save
 from bayescompare.study.grid import Study
 
 
@@ -26,15 +26,11 @@ def run_single(
     study: Study, out: Path | None, progress: Progress | None, command: str | None = None
 ) -> tuple[Result, Path]:
     (cell,), (data, test, truth) = study.cells, single_data(study)
-    selecting, settings = study.file.kind == "selection", cell.settings
-    identity = fingerprint(cell.models if selecting else cell.model, settings, (data, test), library_versions())
-    folder = out or default_folder(f"{study.file.name}-{identity[:10]}")
-    require_available(folder, identity)
-    result: Result
-    if selecting:
-        result = run_selection(cell.models, data, settings, test, progress)
+    methods, options = cell.settings.methods, cell.settings.options
+    scoring = {name: getattr(cell.settings, name) for name in ("folds", "validation", "seed")}
+    job: Job[Comparison] | Job[Selection]
+    if study.file.kind == "selection":
+        job = plan_selection(list(cell.models.values()), data, methods[0], options, test, **scoring)
     else:
-        result = run_comparison(prepare(cell.model, data), settings, test, truth, progress)
-    result = replace(result, provenance=Provenance(command=command))
-    write_result(result, folder, identity)
-    return result, folder
+        job = plan_comparison(cell.model, data, methods, options, test, truth, **scoring)
+    return run_and_save(job, out, progress, command, study.file.name)[:2]

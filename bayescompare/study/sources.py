@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from bayescompare.basics.errors import InputError, require_choice, require_integer, unknown_name
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.simulators import SIMULATORS, Simulation
 from bayescompare.data.table import read_table
-from bayescompare.errors import InputError, require_choice, require_integer, unknown_name
 from bayescompare.results.folder import content_digest
 from bayescompare.study.identity import Value, canonical, digest
 
@@ -111,7 +111,10 @@ def configure(source: Source, given: dict[str, Value]) -> tuple[Sampling, Datase
         raise InputError(f"The simulator is called as simulator(seed, **settings), which fails: {error}.") from None
     if source.kind != "custom":
         return Sampling(source, settings, source.content), source.simulate(0, **settings).data
-    return Sampling(source, settings, digest(source.content, _behaviour(source.simulate, settings))), None
+    sampling, example = Sampling(source, settings, digest(source.content, _behaviour(source.simulate, settings))), None
+    with suppress(Exception):  # the trials that meet this will record it
+        example = sampling.draw(0).data
+    return sampling, example
 
 
 def _is_default(value: Value, default: Any) -> bool:

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from bayescompare.errors import InputError
+from bayescompare.basics.errors import InputError
 from bayescompare.study.batch import Record, Unit
 from bayescompare.study.cell import Cell
 from bayescompare.study.grid import Study

@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayescompare.arrays import Array, Indices
-from bayescompare.methods import reference_method
-from bayescompare.model.model import Model
-from bayescompare.selection.record import CRITERIA
+from bayescompare.basics.arrays import Array, Indices
+from bayescompare.jobs.selection.record import CRITERIA
+from bayescompare.methods import FULL_BAYES
 from bayescompare.study.result import StudyResult
 
 CRITERION_NAMES = CRITERIA | {"aic": "AIC", "bic": "BIC"}
@@ -152,14 +151,11 @@ class Summary:
     def _gain(self, scores: Array) -> Array:
         """Each score minus that of full Bayes on the same data, if that is among the methods."""
         trials, saved = self.result.trials, self.result.manifest
-        if self._noise_axis:
-            noises = trials[self._noise_axis]
-        else:
-            noises = pd.Series(saved.study["model"].get("noise", Model.noise), trials.index)
-        references = noises.map({noise: reference_method(Model(noise=noise)) for noise in noises.unique()})
-        is_reference = (trials["method"] == references).to_numpy()
+        same_data = [trials[key] for key in (*saved.axes, "replicate")]
+        preference = trials["method"].map({name: place for place, name in enumerate(FULL_BAYES)})
+        is_reference = (preference == preference.groupby(same_data).transform("min")).to_numpy()
         own = pd.Series(np.where(is_reference, scores, np.nan), trials.index)
-        full_bayes = own.groupby([trials[key] for key in (*saved.axes, "replicate")]).transform("first").to_numpy()
+        full_bayes = own.groupby(same_data).transform("first").to_numpy()
         return np.where(is_reference, np.nan, scores - full_bayes)
 
     def groups(self, axes: Sequence[str] = (), held: Point | None = None) -> dict[tuple[Any, ...], Indices]:

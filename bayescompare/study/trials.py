@@ -1,13 +1,13 @@
 """One replicate of a study of methods: a row for each method."""
 
+from bayescompare.algebra.problem import prepare
 from bayescompare.data.simulators import Simulation
-from bayescompare.model.problem import prepare
 from bayescompare.study.cell import Cell, Layout, Row
-from bayescompare.study.measures import BASICS, SCORES, Measure, Replicate
+from bayescompare.study.measures import BASICS, MEASURES, Measure, Replicate
 
 
 def _measures(scores: tuple[str, ...]) -> list[Measure]:
-    return [BASICS, *(SCORES[name] for name in scores)]
+    return [BASICS, *(MEASURES[name] for name in scores)]
 
 
 def run_methods(cell: Cell, simulation: Simulation, seed: int, methods: tuple[str, ...]) -> dict[str, Row | Exception]:

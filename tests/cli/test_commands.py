@@ -11,7 +11,7 @@ from reference import CASES
 
 import bayescompare as bc
 from bayescompare.cli.main import main
-from bayescompare.comparison.tables import methods_table
+from bayescompare.jobs.comparison.tables import methods_table
 
 QUICK = ["--methods", "evidence,exact", "--no-report"]
 FAULTS = CASES / "faults"

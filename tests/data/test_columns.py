@@ -2,8 +2,8 @@
 
 import pytest
 
+from bayescompare.basics.errors import InputError
 from bayescompare.data.table import read_matching, read_table
-from bayescompare.errors import InputError
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 import scipy.sparse
 
+from bayescompare.basics.errors import InputError
 from bayescompare.data.dataset import Dataset, as_inputs
-from bayescompare.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error")
 FRAMES = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, dict])

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from bayescompare.basics.errors import InputError
 from bayescompare.data import limits
 from bayescompare.data.reading import delimited
 from bayescompare.data.table import read_table
-from bayescompare.errors import InputError
 
 CASES = Path(__file__).parents[1] / "cases"
 CLEAN = "size,site,t\n1.5,Orléans,10\n-2.25,Köln,20.5\n3,Orléans,30\n4,Köln,40\n"

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
+from bayescompare.basics.errors import InputError
 from bayescompare.data.table import read_table
-from bayescompare.errors import InputError
 
 ROWS = [["x", "t"], [1, 2], [3, 5]]
 

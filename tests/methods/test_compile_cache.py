@@ -12,7 +12,7 @@ from numba.core.caching import IndexDataCacheFile, _CacheLocator
 from pytest import approx
 
 import bayescompare as bc
-from bayescompare.methods.compile_cache import cached_callback, cached_function
+from bayescompare.methods.compiling.cache import cached_callback, cached_function
 
 FIT = """
 import json, sys

@@ -21,7 +21,7 @@ VARIANTS += [("nuts", "gaussian", True), ("nuts", "student-t", False), ("advi", 
 
 
 def needs(method):
-    return {} if METHODS[method].infers else {"alpha": 0.5, "beta": 1.0}
+    return {} if METHODS[method].traits.infers else {"alpha": 0.5, "beta": 1.0}
 
 
 def fit_variant(method, noise, joint, seed=0):
@@ -37,7 +37,7 @@ def test_summaries(fit):
     assert fit.converged
     for interval in fit.intervals.values():
         assert 0 < interval.q05 <= interval.median <= interval.q95 < np.inf
-        assert (interval.q05 == interval.q95) == METHODS[fit.method].point_estimate
+        assert (interval.q05 == interval.q95) == fit.traits.point_estimate
     assert fit.weights.names == ("x", "y", "g[a]", "g[b]", "g[c]", "g[d]")
     assert fit.coefficients["x"].q05 < 0.3 < fit.coefficients["x"].q95
     assert fit.to_frame().loc["w[y]", "mean"] == approx(fit.weights["y"].mean)
@@ -64,7 +64,7 @@ def test_density_moments_and_quantiles_describe_one_distribution(fit):
 
 def test_an_unseen_level_gets_the_priors_variance(fit):
     sd = fit.predict(FRAME[:1].loc[[0, 0]].assign(g=["a", "new"])).sd
-    assert sd[1] ** 2 - sd[0] ** 2 > 0.9 / fit.alpha.median
+    assert sd[1] ** 2 - sd[0] ** 2 > 0.9 / fit.groups["levels"].alpha.median
 
 
 def test_draws_agree_with_the_summaries(fit):
@@ -124,7 +124,7 @@ def test_a_model_without_weights_has_no_alpha(variant):
         ("nuts", {"chains": 1}, "chains"),
         ("exact", {"seed": -1}, "seed"),
         ("exact", {"alpha": 1, "beta": 1}, "only by the method 'fixed'"),
-        ("fixed", {"alpha": 1}, "both alpha and beta"),
+        ("fixed", {}, "something to hold"),
         ("fixed", {"alpha": 1, "beta": 0}, "beta"),
     ],
 )

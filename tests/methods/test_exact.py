@@ -52,7 +52,7 @@ def test_ranks_of_truths_from_the_prior_are_uniform():
         ranks.append(
             [
                 precisions.ratio_percentile(np.log(alpha / beta)) / 100,
-                weight @ (1 / prior < alpha),
+                weight @ (1 / prior[:, 0] < alpha),
                 weight @ (1 / noise < beta),
                 fit.weights.cdf(w)[0],
                 fit.predict(X[:1]).cdf(t[:1])[0],
@@ -70,9 +70,9 @@ def test_a_narrow_posterior_is_resolved():
     assert np.log(exact.ratio.median / evidence.ratio.median) == approx(0, abs=0.1 * laplace_sd)
 
 
-def test_the_sd_of_a_two_level_features_weights_does_not_exist():
+def test_the_sd_of_two_levels_weights_does_not_exist():
     data = bc.Dataset(pd.DataFrame({"g": list("ab") * 6}), DATA.t)
-    comparison = bc.compare(bc.Model(), data, ["evidence", "exact"], folds=0)
+    comparison = bc.compare(bc.Model(formula="t ~ (1 | g)"), data, ["evidence", "exact"], folds=0)
     assert np.isinf(comparison.fits["exact"].weights.sd).all()
     assert np.isfinite(comparison.fits["exact"].predict(data).sd).all()
     assert np.isfinite(list(vars(comparison.distances["evidence"]).values())).all()

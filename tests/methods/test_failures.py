@@ -7,7 +7,8 @@ import nutpie
 import pytest
 
 import bayescompare as bc
-from bayescompare.methods import advi, elbo_optimum, nuts
+from bayescompare.methods import nuts
+from bayescompare.methods.elbo import Elbo
 
 DATA = bc.simulate_linear(rows=30, features=2).data
 
@@ -31,8 +32,8 @@ def test_ctrl_c_cancels_the_chains_while_a_notebook_keeps_the_traceback(monkeypa
 
 @pytest.mark.parametrize("name", ["r_hat", "ess_bulk", "ess_tail", "e_bfmi"])
 def test_nuts_has_not_converged_if_a_diagnostic_is_nan(monkeypatch, name):
-    diagnose = nuts._diagnose
-    monkeypatch.setattr(nuts, "_diagnose", lambda *arguments: diagnose(*arguments) | {name: math.nan})
+    diagnose = nuts.diagnose
+    monkeypatch.setattr(nuts, "diagnose", lambda *arguments: diagnose(*arguments) | {name: math.nan})
     fit = bc.fit(bc.Model(), DATA, "nuts", retries=0)
     assert not fit.converged
     assert "nan" in fit.notes[0]
@@ -41,15 +42,15 @@ def test_nuts_has_not_converged_if_a_diagnostic_is_nan(monkeypatch, name):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("value", [0.0, math.nan])
 def test_one_stuck_or_nan_parameter_is_not_hidden_by_the_others(value):
-    draws, energy, log_ratio = np.split(np.random.default_rng(0).normal(size=(4, 1000, 4)), [2, 3], axis=2)
+    draws, energy = np.split(np.random.default_rng(0).normal(size=(4, 1000, 4)), [3], axis=2)
     stats = {"diverging": np.zeros((4, 1000), dtype=bool), "energy": energy[..., 0]}
-    assert not nuts._faults(nuts._diagnose(draws, log_ratio[..., 0], stats))
+    assert not nuts.find_faults(nuts.diagnose(draws, stats))
     draws[..., 1] = value
-    assert nuts._faults(nuts._diagnose(draws, log_ratio[..., 0], stats))
+    assert nuts.find_faults(nuts.diagnose(draws, stats))
 
 
 def test_advi_has_not_converged_if_its_distance_is_nan(monkeypatch):
-    monkeypatch.setattr(advi, "distance_between", lambda *arguments: math.nan)
+    monkeypatch.setattr(Elbo, "distance", lambda *arguments: math.nan)
     assert not bc.fit(bc.Model(), DATA, "advi", advi_steps=300).converged
 
 
@@ -63,9 +64,9 @@ def test_advi_has_not_converged_if_its_pareto_k_is_nan(monkeypatch):
 
 
 def test_a_nan_elbo_does_not_pass_for_an_optimum(monkeypatch):
-    def not_a_number(log_density, q, noise):
+    def not_a_number(self, q, noise):
         return math.nan, np.zeros_like(q.mean), np.zeros_like(q.sd)
 
-    monkeypatch.setattr(elbo_optimum, "elbo_and_gradients", not_a_number)
+    monkeypatch.setattr(Elbo, "estimate", not_a_number)
     with pytest.raises(FloatingPointError, match="ELBO"):
         bc.fit(bc.Model(noise="student-t"), DATA, "advi")

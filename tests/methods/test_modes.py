@@ -7,11 +7,11 @@ from pytest import approx
 from scipy import optimize, special, stats
 
 import bayescompare as bc
+from bayescompare.algebra.problem import prepare
 from bayescompare.methods.guide import find_guide
 from bayescompare.methods.modes import Regression, find_modes, mass
-from bayescompare.methods.rivals import missed_modes
+from bayescompare.methods.modes.rivals import missed_modes
 from bayescompare.model.priors import Prior
-from bayescompare.model.problem import prepare
 
 MODEL = bc.Model(noise="student-t")
 CAUCHY = Prior("half-cauchy", 0.0)
@@ -34,10 +34,17 @@ def two_lines():
 
 
 def as_regression(problem):
-    basis, flat = problem.design.matrix(problem.data.inputs), int(problem.spectrum.centred)
+    basis, flat = problem.design.matrix(problem.data.inputs), problem.design.flat_width
     matrix = np.column_stack([np.ones((len(basis), flat)), basis])
     groups = np.zeros(basis.shape[1], dtype=int)
-    return Regression(matrix, problem.data.t, flat, groups, (problem.priors.alpha,), problem.priors.beta)
+    return Regression(
+        matrix,
+        problem.data.t,
+        flat,
+        groups,
+        (replace(problem.priors.alpha, offset=problem.priors.alpha.offset[0]),),
+        problem.priors.beta,
+    )
 
 
 def plain_log_density(model, points):

@@ -13,12 +13,12 @@ from scipy import stats
 from sklearn.datasets import load_diabetes
 
 import bayescompare as bc
-from bayescompare.methods import compiled
+from bayescompare.algebra.problem import prepare
+from bayescompare.algebra.ridge import log_posterior
+from bayescompare.methods.compiling import kernels
 from bayescompare.methods.forms import choose_form, model_data
 from bayescompare.methods.guide import find_guide
 from bayescompare.methods.pymc_models import MODELS
-from bayescompare.model.problem import prepare
-from bayescompare.model.quadrature import log_posterior
 from bayescompare.scores.distance import MONTE_CARLO_ERRORS, Reference
 
 DATA = bc.simulate_linear(rows=15, features=3).data
@@ -33,7 +33,7 @@ def evaluate(model, point, outputs=()):
 def with_data(problem, kind):
     form = choose_form(problem, kind)
     model = MODELS[kind](form)
-    pm.set_data(model_data(problem, find_guide(problem), form)._asdict(), model=model)
+    pm.set_data(vars(model_data(problem, find_guide(problem), form)), model=model)
     return model
 
 
@@ -42,10 +42,13 @@ def test_the_collapsed_model_is_the_posterior_that_exact_integrates(priors):
     problem = prepare(bc.Model(**priors), DATA)
     model, gaps = with_data(problem, "collapsed"), []
     for ratio_raw, beta_raw in ((0.0, 0.0), (2.0, -1.0), (-3.0, 1.5)):
-        point = {"ratio_raw": ratio_raw, "beta_raw": beta_raw}
+        point = {"log_alpha_raw": [ratio_raw], "log_beta_raw": beta_raw}
         value, log_alpha, log_beta = evaluate(model, point, ["log_alpha", "log_beta"])
-        terms = problem.spectrum.terms(log_alpha - log_beta)
-        gaps.append(value - log_posterior(14, *terms, problem.priors, log_alpha - log_beta, log_beta).item())
+        log_ratios = (log_alpha - log_beta)[None]
+        gaps.append(
+            value
+            - log_posterior(14, *problem.solver.terms(log_ratios), problem.priors, log_ratios, log_beta[None]).item()
+        )
     assert np.ptp(gaps) == approx(0, abs=1e-9)
 
 
@@ -57,10 +60,16 @@ def test_the_plain_and_variational_models_match_scipy(priors, noise):
     mean, scale = problem.design.matrix(DATA.inputs) @ w, np.exp(-log_beta / 2)
     expected = problem.priors.alpha.log_density(log_alpha) + problem.priors.beta.log_density(log_beta)
     expected += stats.norm(0, np.exp(-log_alpha / 2)).logpdf(w).sum()
-    expected += (stats.norm(mean, scale) if model.gaussian else stats.t(nu, mean, scale)).logpdf(DATA.t).sum()
-    expected += 0 if model.gaussian else stats.gamma(2, scale=10).logpdf(nu) + np.log(nu)
+    expected += (stats.norm(mean, scale) if noise == "gaussian" else stats.t(nu, mean, scale)).logpdf(DATA.t).sum()
+    expected += 0 if noise == "gaussian" else stats.gamma(2, scale=10).logpdf(nu) + np.log(nu)
 
-    values = {"w": np.array(w), "log_alpha": log_alpha, "log_beta": log_beta, "alpha_log__": log_alpha}
+    values = {
+        "w": np.array(w),
+        "level": np.empty(0),
+        "log_alpha": [log_alpha],
+        "log_beta": log_beta,
+        "alpha_log__": log_alpha,
+    }
     values |= {"weight_sd_log__": -log_alpha / 2, "noise_sd_log__": -log_beta / 2}
     values |= dict.fromkeys(("log_dof", "nu_log__"), np.log(nu))
     for built in (bc.pymc_model(model, DATA), with_data(problem, "variational")):
@@ -86,7 +95,7 @@ def test_new_shapes_cost_no_new_compile():
         data = bc.simulate_linear(rows=rows, features=features).data
         for method, noise in (("nuts", "gaussian"), ("advi", "gaussian"), ("nuts", "student-t")):
             assert len(bc.fit(bc.Model(noise=noise), data, method, retries=0).weights) == features
-        return compiled.nutpie_callbacks.cache_info().misses, compiled.at_each_point.cache_info().misses
+        return kernels.nutpie_callbacks.cache_info().misses, kernels.at_each_point.cache_info().misses
 
     assert fit_all(20, 2) == fit_all(35, 1) == fit_all(8, 12)
 
@@ -147,8 +156,8 @@ def test_pymcs_own_advi_finds_the_same_optimum():
     place = {name: entry[1] for name, entry in approximation.ordering.items()}
     assert mean[place["w"]] == approx(ours.weights.mean, abs=0.1 * ours.weights.sd.min())
     assert sd[place["w"]] == approx(ours.weights.sd, rel=0.1)
-    for index, name in enumerate(("weight_sd_log__", "noise_sd_log__")):
-        expected = ours.posterior.precisions.mean[index], ours.posterior.precisions.sd[index]
+    for quantity, name in (("alpha", "weight_sd_log__"), ("beta", "noise_sd_log__")):
+        expected = ours.posterior.precisions.moments(quantity)
         assert (-2 * mean[place[name]].item(), 2 * sd[place[name]].item()) == approx(expected, abs=0.1 * expected[1])
     assert ours.log_evidence == approx(-advi.hist[10_000:].mean(), abs=0.05 + 4 * stats.sem(advi.hist[10_000:]))
     assert ours.path["elbo"][-50:].mean() == approx(ours.log_evidence, abs=0.2)

@@ -8,7 +8,7 @@ from pytest import approx
 from reference import basis_of, dense_log_evidence
 
 import bayescompare as bc
-from bayescompare.model.problem import prepare
+from bayescompare.algebra.problem import prepare
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 INTERCEPTS = st.sampled_from(["free", "penalized", "none"])
@@ -74,7 +74,7 @@ def test_raw_columns_of_very_different_sizes(features, seed):
     for ratio in (1e-22, 1e-10, 1.0, 1e12):
         misfit, miss = exact_misfit_and_prediction(X, t, ratio)
         assert problem.spectrum.terms(np.log([ratio]))[0].item() == approx(misfit, rel=1e-8)
-        error, precision = problem.downdates(slice(9, 10)).error_and_precision(np.log([ratio]))
+        error, precision = problem.solver.leave_out(problem.leaving_out(slice(9, 10)), np.log([[ratio]]))
         assert (error / precision).item() == approx(miss, rel=1e-6)
 
 

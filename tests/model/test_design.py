@@ -5,7 +5,7 @@ from pytest import approx
 from scipy import integrate, stats
 
 import bayescompare as bc
-from bayescompare.model.design import learn_design
+from bayescompare.model.learning import learn_design
 from bayescompare.model.priors import parse_prior
 
 DATA = bc.simulate_linear(rows=30, features=2).data
@@ -14,7 +14,7 @@ A, B = Z.T
 
 
 def matrix(data=DATA, **options):
-    return learn_design(bc.Model(**options), data.inputs).matrix(data.inputs)
+    return learn_design(bc.Model(**options), data).matrix(data.inputs)
 
 
 @pytest.mark.parametrize(
@@ -60,14 +60,14 @@ def test_raw_features_and_a_penalized_intercept():
 
 def test_text_gets_a_plain_indicator_for_every_level():
     data = bc.Dataset(pd.DataFrame({"g": list("baab"), "x": [1.0, -1, 1, -1]}), [1, 2, 3, 4])
-    design = learn_design(bc.Model(basis="poly_2"), data.inputs)
-    assert design.names == ("x", "x^2", "g[a]", "g[b]")
-    assert design.matrix(data.inputs).tolist() == [[1, 1, 0, 1], [-1, 1, 1, 0], [1, 1, 1, 0], [-1, 1, 0, 1]]
+    design = learn_design(bc.Model(basis="poly_2"), data)
+    assert design.names == ("x", "x^2", "g[b]")
+    assert design.matrix(data.inputs).tolist() == [[1, 1, 1], [-1, 1, -1], [1, 1, -1], [-1, 1, 1]]
 
 
 def test_names_are_distinct():
     data = bc.Dataset(Z, DATA.t, names=["intercept", "x"])
-    names = learn_design(bc.Model(basis="linear,poly_1", intercept="penalized"), data.inputs).names
+    names = learn_design(bc.Model(basis="linear,poly_1", intercept="penalized"), data).names
     assert len(set(names)) == len(names) == 5
 
 

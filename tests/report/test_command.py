@@ -69,7 +69,7 @@ def test_bad_requests(tmp_path, sine_selection):
 
 @pytest.mark.parametrize("failing", ["evidence", "exact"])
 def test_a_failed_method_is_reported(failing, monkeypatch, tmp_path):
-    monkeypatch.setitem(methods.METHODS, failing, replace(methods.METHODS[failing], fit=lambda *_: 1 / 0))
+    monkeypatch.setitem(methods.METHODS, failing, replace(methods.METHODS[failing], function=lambda *_: 1 / 0))
     result = bc.compare(bc.Model(), bc.outliers(), "evidence,exact", folds=0)
     page = report.write_report(result, tmp_path / "report.html").read_text(encoding="utf-8")
     assert "FAILED" in page and f"{failing} failed. ZeroDivisionError" in page

@@ -9,12 +9,12 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
+from bayescompare.basics.tables import Table
 from bayescompare.report import build_document
 from bayescompare.report.as_markdown import markdown_page
 from bayescompare.report.document import Bullets, Code, Document, Section
 from bayescompare.report.images import render
 from bayescompare.report.table_formats import csv_table, latex_table
-from bayescompare.tables import Table
 
 MARKUP = ("# a", "- a", "1. a", "2) a", "> a", "===", "---", "`a`", "![a](b)", "&amp;", "~~a~~", "a\\", "    a", "<b>")
 

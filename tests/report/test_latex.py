@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import bayescompare as bc
+from bayescompare.basics.tables import Table
 from bayescompare.report import build_document
 from bayescompare.report.table_formats import latex_table
-from bayescompare.tables import Table
 
 needs_pdflatex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 NAMES = (

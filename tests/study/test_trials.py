@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 
 import bayescompare as bc
-from bayescompare.study.measures import SCORES
+from bayescompare.study.measures import MEASURES
 
 
 def test_each_row_is_what_the_library_gives_for_its_seed(study, run):
     methods = ["evidence", "mackay", "exact"]
-    table = run(study | {"methods": methods, "scores": list(SCORES), "replicates": 1, "folds": 4}).trials
+    table = run(study | {"methods": methods, "scores": list(MEASURES), "replicates": 1, "folds": 4}).trials
     assert list(table.columns[:4]) == ["rows", "replicate", "method", "ratio_median"]
     assert list(table.method) == methods * 2 and table.error.isna().all()
     for row in table.itertuples():

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from bayescompare.arrays import Array, Mask
+from bayescompare.basics.arrays import Array, Mask
 
 type Cells = pa.ChunkedArray
 """Strings without nulls: an empty cell is the empty string."""

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from bayescompare.arrays import Array, Mask
+from bayescompare.basics.arrays import Array, Mask
+from bayescompare.basics.errors import InputError
 from bayescompare.data.options import flag
 from bayescompare.data.reading.cells import Cells, distinct, matches, select, to_numpy, trim
 from bayescompare.data.reading.numerals import NUMBER, DecimalMark, plain_numbers, written_numbers
 from bayescompare.data.reading.sheet import Column, Sheet
-from bayescompare.errors import InputError
 
 # "None", "Na" and "-" are real levels of text, but among numbers they can only be gaps.
 GAP_AMONG_NUMBERS = r"(?i:|na|n/a|#n/a|<na>|-?nan|nat|null|none|[-–—.?])"

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescompare.arrays import Array, Indices
+from bayescompare.basics.arrays import Array, Indices
 from bayescompare.data.options import flag
 from bayescompare.data.reading.cells import matches, trim
 from bayescompare.data.reading.sheet import Sheet

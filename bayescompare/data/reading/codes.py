@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from bayescompare.arrays import Array, Mask
+from bayescompare.basics.arrays import Array, Mask
+from bayescompare.basics.phrases import counted
 from bayescompare.data.options import flag
 from bayescompare.data.reading.sheet import Column, Sheet, cell_text
-from bayescompare.phrases import counted
 
 _NINES = re.compile(r"-?(9+\.9+|99+[6-9]|99|888+|777+)|-(9|98|88|77|999\.25)")
 _FEWEST_OTHERS = 5

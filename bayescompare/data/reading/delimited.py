@@ -13,14 +13,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from bayescompare.arrays import Indices
+from bayescompare.basics.arrays import Indices
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.phrases import counted
 from bayescompare.data.limits import require_within_limits
 from bayescompare.data.reading.cells import compute, to_numpy
 from bayescompare.data.reading.dialect import SPACES, Dialect, find_dialect, split
 from bayescompare.data.reading.header import HEAD_ROWS, body
 from bayescompare.data.reading.sheet import Column, Sheet
-from bayescompare.errors import InputError
-from bayescompare.phrases import counted
 
 # Offered every code page, a detector takes one accent among numbers for Chinese or Thai.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from bayescompare.basics.errors import InputError, unknown_name
 from bayescompare.data.limits import require_within_limits
 from bayescompare.data.names import name_key
 from bayescompare.data.options import ReadOptions
@@ -21,7 +22,6 @@ from bayescompare.data.reading.header import (
     rows_naming,
 )
 from bayescompare.data.reading.sheet import Column, Sheet, cell_text, column_from_objects
-from bayescompare.errors import InputError, unknown_name
 
 
 def read_excel(path: Path, wanted: Sequence[str], options: ReadOptions, sheet_may_be_absent: bool) -> Sheet:

@@ -5,14 +5,14 @@ from enum import Enum, auto
 
 import numpy as np
 
-from bayescompare.arrays import Array, Mask
+from bayescompare.basics.arrays import Array, Mask
+from bayescompare.basics.phrases import listing
 from bayescompare.data.options import flag
 from bayescompare.data.reading.classify import holds_dates, refuse_quantities
 from bayescompare.data.reading.identifiers import is_identifier
 from bayescompare.data.reading.levels import Levels, read_levels, usual_spellings
 from bayescompare.data.reading.rows import Rows
 from bayescompare.data.reading.sheet import Column
-from bayescompare.phrases import listing
 
 MOST_GAPS = 1 / 10
 """The share of the rows that a column may cost, unless the user named it."""

@@ -14,10 +14,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from bayescompare.basics.errors import InputError
 from bayescompare.data import limits
 from bayescompare.data.options import ReadOptions
 from bayescompare.data.reading.sheet import Sheet
-from bayescompare.errors import InputError
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq", ".parq")

@@ -9,7 +9,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from bayescompare.arrays import Indices
+from bayescompare.basics.arrays import Indices
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.phrases import listing
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.inputs import Inputs
 from bayescompare.data.limits import require_within_limits
@@ -27,8 +29,6 @@ from bayescompare.data.reading.sheet import (
     duration_column,
 )
 from bayescompare.data.reading.training import Request, training_data
-from bayescompare.errors import InputError
-from bayescompare.phrases import listing
 
 
 def data_from_objects(

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescompare.arrays import Mask
+from bayescompare.basics.arrays import Mask
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.phrases import lines
 from bayescompare.data.names import name_key, tidy_name
 from bayescompare.data.reading.cells import compute, heads, is_blank, matches, to_mask
 from bayescompare.data.reading.classify import GAP_AMONG_NUMBERS
 from bayescompare.data.reading.numerals import NUMBER
 from bayescompare.data.reading.sheet import Column, Sheet
-from bayescompare.errors import InputError
-from bayescompare.phrases import lines
 
 type Rows = Sequence[Sequence[str]]
 

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from bayescompare.arrays import Array
+from bayescompare.basics.arrays import Array
 
 _UNITS = (
     "subject|subj|patient|participant|respondent|person|sample|specimen|case|record|row|obs|observation|serial|"

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pyreadstat
 
+from bayescompare.basics.errors import InputError
 from bayescompare.data.limits import require_within_limits
 from bayescompare.data.names import tidy_name
 from bayescompare.data.reading.sheet import Column, Sheet, cell_text, column_from_categories, column_from_objects
-from bayescompare.errors import InputError
 
 
 def read_labelled(path: Path) -> Sheet:

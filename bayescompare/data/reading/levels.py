@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bayescompare.arrays import Indices, Mask
+from bayescompare.basics.arrays import Indices, Mask
+from bayescompare.basics.errors import InputError
 from bayescompare.data import limits
 from bayescompare.data.names import tidy
 from bayescompare.data.options import ReadOptions
 from bayescompare.data.reading.cells import to_numpy
 from bayescompare.data.reading.classify import code_values
 from bayescompare.data.reading.sheet import Column, cell_text
-from bayescompare.errors import InputError
 
 BLANK = "(blank)"
 """The level of empty cells."""

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescompare.arrays import Array
+from bayescompare.basics.arrays import Array
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.phrases import listing
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.inputs import Inputs
 from bayescompare.data.names import find_columns, name_key
@@ -15,8 +17,6 @@ from bayescompare.data.reading.numerals import table_decimal_mark
 from bayescompare.data.reading.rows import Rows
 from bayescompare.data.reading.sheet import Column, Sheet
 from bayescompare.data.weights import no_standard_errors, unstated_weight
-from bayescompare.errors import InputError
-from bayescompare.phrases import listing
 
 
 def matching_data(

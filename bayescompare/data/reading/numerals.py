@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from bayescompare.arrays import Array, Mask
+from bayescompare.basics.arrays import Array, Mask
 from bayescompare.data.reading.cells import Cells, as_floats, compute, contains, heads, matches, select, trim
 from bayescompare.data.reading.sheet import Column, Sheet
 

@@ -5,7 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from bayescompare.arrays import Array, Mask, row_blocks
+from bayescompare.basics.arrays import Array, Mask, row_blocks
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.phrases import lines, listing
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.inputs import Inputs
 from bayescompare.data.options import ReadOptions, flag
@@ -16,8 +18,6 @@ from bayescompare.data.reading.levels import Levels
 from bayescompare.data.reading.numerals import DecimalMark
 from bayescompare.data.reading.sheet import Column, Sheet
 from bayescompare.data.weights import precisions
-from bayescompare.errors import InputError
-from bayescompare.phrases import lines, listing
 
 
 @dataclass(eq=False)

@@ -9,10 +9,10 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
-from bayescompare.arrays import Array, Indices, Mask
+from bayescompare.basics.arrays import Array, Indices, Mask
+from bayescompare.basics.errors import InputError
 from bayescompare.data.matrices import complex_numbers
 from bayescompare.data.reading.cells import Cells, compute, select, to_mask, to_numpy
-from bayescompare.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.phrases import listing
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.names import find_columns, rejoined, require_distinct
 from bayescompare.data.options import ReadOptions, flag
@@ -14,8 +16,6 @@ from bayescompare.data.reading.numerals import table_decimal_mark
 from bayescompare.data.reading.rows import Rows
 from bayescompare.data.reading.sheet import Column, Sheet
 from bayescompare.data.weights import require_not_both
-from bayescompare.errors import InputError
-from bayescompare.phrases import listing
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescompare.arrays import Array, Indices
+from bayescompare.basics.arrays import Array, Indices
 from bayescompare.methods.modes.climb import climb
 from bayescompare.methods.modes.mass import Region, distinct_regions, locate, weigh
 from bayescompare.methods.modes.regression import Regression, require_scale

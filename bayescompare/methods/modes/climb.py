@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescompare.arrays import Array, Indices, Mask
+from bayescompare.basics.arrays import Array, Indices, Mask
 from bayescompare.methods.modes.regression import (
     LOG_2PI,
     SMALLEST_SCALE,

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayescompare.arrays import Array, Indices
+from bayescompare.basics.arrays import Array, Indices
 from bayescompare.methods.modes.climb import Fits
 from bayescompare.methods.modes.regression import LOG_2PI, Regression
-from bayescompare.model.priors import DOF_RATE
+from bayescompare.model.noise import DOF_RATE
 
 SAME_MODE_SDS = 2.0
 """Two normals that are closer than this make one hump."""

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescompare.arrays import Array, Indices, row_blocks
-from bayescompare.errors import InputError
-from bayescompare.model.priors import DOF_RATE, DOF_SHAPE, Prior
+from bayescompare.basics.arrays import Array, Indices, row_blocks
+from bayescompare.basics.errors import InputError
+from bayescompare.model.noise import DOF_RATE, DOF_SHAPE
+from bayescompare.model.priors import Prior
 
 LOG_2PI = float(np.log(2 * np.pi))
 SMALLEST_SCALE = 1e-10

@@ -7,7 +7,7 @@ concentration steps of Rousseeuw and Van Driessen's (2006) FAST-LTS.
 
 import numpy as np
 
-from bayescompare.arrays import Array
+from bayescompare.basics.arrays import Array
 from bayescompare.methods.modes.climb import Fits, distinct, join, step
 from bayescompare.methods.modes.regression import SMALLEST_SCALE, Regression, typical_deviation
 

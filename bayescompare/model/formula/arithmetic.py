@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from bayescompare.arrays import Array
+from bayescompare.basics.arrays import Array
+from bayescompare.basics.errors import require_choice
+from bayescompare.basics.phrases import listing
 from bayescompare.data.inputs import Inputs
-from bayescompare.errors import require_choice
 from bayescompare.model.blocks import numeric_column
-from bayescompare.phrases import listing
 
 type Steps = tuple[tuple[str, str], ...]
 """In postfix order, so log(x + 1) is (("column", "x"), ("number", "1"), ("operator", "+"), ("function", "log"))."""

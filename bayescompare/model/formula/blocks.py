@@ -9,13 +9,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from bayescompare.arrays import Array, Mask
+from bayescompare.basics.arrays import Array, Mask
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.phrases import listing
 from bayescompare.data.inputs import Inputs
-from bayescompare.errors import InputError
 from bayescompare.model.blocks import Block, Levels, numeric_column
 from bayescompare.model.formula.arithmetic import Steps, columns_read, evaluate, on_line, why_not_finite
 from bayescompare.model.levels import UNSEEN, LevelFinder, level_label
-from bayescompare.phrases import listing
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from bayescompare.errors import InputError
+from bayescompare.basics.errors import InputError
 from bayescompare.model.formula.limits import MOST_PAIRS, MOST_TERMS
 from bayescompare.model.formula.place import Place
 from bayescompare.model.formula.syntax import Node

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from bayescompare.arrays import Array
+from bayescompare.basics.arrays import Array
+from bayescompare.basics.errors import InputError
 from bayescompare.data.names import find_columns
-from bayescompare.errors import InputError
 from bayescompare.model.formula.arithmetic import CAUSES, FUNCTIONS, on_line
 from bayescompare.model.formula.others import find_others
 from bayescompare.model.formula.reading import read_terms

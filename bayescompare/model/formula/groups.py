@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bayescompare.arrays import Array
+from bayescompare.basics.arrays import Array
+from bayescompare.basics.phrases import counted
 from bayescompare.model.blocks import Block, Expanded, Levels
 from bayescompare.model.formula.blocks import Slopes, Standardised
 from bayescompare.model.formula.limits import LEAST_SPLINES
@@ -10,7 +11,6 @@ from bayescompare.model.formula.smooth import Smooth, learn_smooth
 from bayescompare.model.formula.terms import GroupTerm, LevelTerm, RidgeTerm, SmoothTerm
 from bayescompare.model.formula.training import Training, is_constant
 from bayescompare.model.formula.variables import Variable
-from bayescompare.phrases import counted
 
 
 def learn_group(term: GroupTerm, training: Training) -> tuple[Block, ...]:

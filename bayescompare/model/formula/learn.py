@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayescompare.basics.errors import InputError
 from bayescompare.data.inputs import Inputs
-from bayescompare.errors import InputError
 from bayescompare.model.blocks import Block, Ones
 from bayescompare.model.formula.blocks import FlatTerm
 from bayescompare.model.formula.flat import learn_flat

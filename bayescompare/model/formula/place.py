@@ -4,8 +4,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from bayescompare.errors import InputError
-from bayescompare.phrases import printable
+from bayescompare.basics.errors import InputError
+from bayescompare.basics.phrases import printable
 
 _SHOWN = 72
 """Characters of a long formula that an error shows, so that a terminal does not wrap them away from the carets."""

@@ -11,7 +11,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from bayescompare.arrays import Array, row_blocks
+from bayescompare.basics.arrays import Array, row_blocks
 from bayescompare.data.inputs import Inputs
 from bayescompare.model.formula.arithmetic import Steps
 from bayescompare.model.formula.blocks import Computed

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from bayescompare.errors import InputError
+from bayescompare.basics.errors import InputError
 from bayescompare.model.formula.limits import MOST_CHARACTERS, MOST_DEPTH
 from bayescompare.model.formula.place import Place
 

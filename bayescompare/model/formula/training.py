@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescompare.arrays import Array
+from bayescompare.basics.arrays import Array
+from bayescompare.basics.errors import InputError
 from bayescompare.data.inputs import Inputs
-from bayescompare.errors import InputError
 from bayescompare.model.blocks import learn_combinations
 from bayescompare.model.formula.arithmetic import columns_read, evaluate, on_line, product, why_not_finite
 from bayescompare.model.formula.place import Place

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from bayescompare.errors import InputError, unknown_name
+from bayescompare.basics.errors import InputError, unknown_name
 from bayescompare.model.formula.arithmetic import FUNCTIONS, Steps, columns_read
 from bayescompare.model.formula.place import Place
 from bayescompare.model.formula.syntax import Node

@@ -1,0 +1,1 @@
+"""What computes: the data reduced to a spectrum, two solvers behind one interface, maxima and quadrature."""

@@ -1,0 +1,80 @@
+"""The posterior mode of the log precisions. Unlike the evidence's maximum, it is finite."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescompare.algebra.quadrature import FOR_INTEGRALS, locate, on_a_line
+from bayescompare.algebra.ridge import log_posterior
+from bayescompare.algebra.solver import Solver
+from bayescompare.basics.arrays import Array
+from bayescompare.model.priors import Priors
+
+
+class Mode(NamedTuple):
+    """To a fraction of an sd, with rough sds."""
+
+    log_ratio: Array
+    log_beta: float
+    log_ratio_sd: Array
+    log_beta_sd: float
+    """Given λ."""
+
+    @property
+    def log_alpha(self) -> Array:
+        return self.log_ratio + self.log_beta
+
+
+def find_mode(solver: Solver, priors: Priors) -> Mode:
+    return _on_line(solver, priors) if on_a_line(solver) else _by_ascent(solver, priors)
+
+
+def _on_line(solver: Solver, priors: Priors) -> Mode:
+    ridge = locate(solver.spectrum, priors, FOR_INTEGRALS)
+    axis, best = ridge.log_ratios[:, 0], int(np.argmax(ridge.height[0, 1:-1])) + 1
+    before, top, after = ridge.height[0, best - 1 : best + 2]
+    curvature = (2 * top - before - after) / (axis[1] - axis[0]) ** 2
+    ratio_sd, beta_sd = max(curvature, 0.25) ** -0.5, float(ridge.curvature[0, best] ** -0.5)
+    return Mode(axis[[best]], float(ridge.log_beta[0, best]), np.array([ratio_sd]), beta_sd)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _by_ascent(solver: Solver, priors: Priors) -> Mode:
+    """From a small and a large noise, since wide data can be explained by either."""
+    from scipy.optimize import minimize
+
+    spectrum, groups = solver.spectrum, len(solver.sizes)
+    ranks = np.array([max(len(found), 1) for found in solver.group_eigenvalues])
+    units = np.append(ranks, spectrum.count) ** -0.5  # roughly each one's sd
+
+    def loss(scaled: Array) -> tuple[float, Array]:
+        log_alpha, log_beta = np.split(scaled * units, [groups])
+        log_ratios = (log_alpha - log_beta)[None]
+        height = log_posterior(spectrum.count, *solver.terms(log_ratios), priors, log_ratios, log_beta)[0]
+        found = solver.determined(log_ratios)
+        in_alpha = (found.parameters[0] - np.exp(log_alpha) * found.weight_ss[0]) / 2
+        in_alpha += priors.alpha.slope_and_curvature(log_alpha)[0]
+        in_beta = np.zeros(1)
+        if priors.beta is not None:
+            in_beta = (found.left_over - np.exp(log_beta) * found.error_ss) / 2
+            in_beta += priors.beta.slope_and_curvature(log_beta)[0]
+        return -height, -np.append(in_alpha, in_beta) * units
+
+    noises = [spectrum.count / spectrum.target_ss] if spectrum.target_ss else []
+    noises += [spectrum.count / max(spectrum.residual_ss, 1e-3 * spectrum.target_ss)] if noises else []
+    column_ss = np.array([found.sum() or 1.0 for found in solver.group_eigenvalues])
+    by_data = np.log(groups * column_ss / max(spectrum.target_ss, spectrum.count if spectrum.known_noise else 0))
+    ends = []
+    for log_beta in [0.0] if priors.beta is None else np.log(noises):
+        start = np.append(by_data, log_beta)
+        bounds = np.column_stack([start - 80, start + 80]) / units[:, None]
+        ends.append(minimize(loss, start / units, jac=True, method="L-BFGS-B", bounds=bounds, options={"gtol": 1e-3}))
+    log_alpha, log_beta = np.split(min(ends, key=lambda end: end.fun).x * units, [groups])
+
+    # A group's information about ln α is half the sum of its directions' squared shares in γ.
+    parameters = solver.determined((log_alpha - log_beta)[None]).parameters[0]
+    curvature = parameters**2 / (2 * ranks) + priors.alpha.slope_and_curvature(log_alpha)[1]
+    beta_sd = (
+        0.0 if priors.beta is None else (spectrum.count / 2 + priors.beta.slope_and_curvature(log_beta)[1][0]) ** -0.5
+    )
+    return Mode(log_alpha - log_beta, float(log_beta[0]), np.maximum(curvature, 0.25) ** -0.5, float(beta_sd))

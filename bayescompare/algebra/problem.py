@@ -1,0 +1,211 @@
+"""A model joined to its training data: what every method starts from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayescompare.algebra import refusals
+from bayescompare.algebra.arrowhead import NEGLIGIBLE_SS
+from bayescompare.algebra.cholesky import CholeskySolver
+from bayescompare.algebra.decomposition import Blocks, DependentColumnError, decompose
+from bayescompare.algebra.left_out import LeftOut
+from bayescompare.algebra.one_row import Downdates
+from bayescompare.algebra.solver import Maxima, Solver, group_sums
+from bayescompare.algebra.spectral import SpectralSolver
+from bayescompare.algebra.spectrum import Spectrum, log_evidence
+from bayescompare.basics.arrays import Array, Indices, Mask
+from bayescompare.basics.errors import InputError
+from bayescompare.data.dataset import Dataset, left_out_note
+from bayescompare.model.design import Design, fill_columns
+from bayescompare.model.learning import learn_design
+from bayescompare.model.model import Model
+from bayescompare.model.noise import Noise
+from bayescompare.model.priors import Priors
+
+SMALLEST_REMAINDER = 1e-6
+"""A downdate that leaves less than this share of a sum has lost too many digits."""
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    design: Design
+    data: Dataset
+    solver: Solver
+
+    @property
+    def spectrum(self) -> Spectrum:
+        return self.solver.spectrum
+
+    @property
+    def model(self) -> Model:
+        return self.design.model
+
+    @property
+    def noise(self) -> Noise:
+        return self.design.noise
+
+    @property
+    def count(self) -> int:
+        """n, the rows less the flat columns."""
+        return self.spectrum.count
+
+    @property
+    def rank(self) -> int:
+        """Of Φ, with the flat columns projected out."""
+        return self.spectrum.rank
+
+    @property
+    def column_ss(self) -> Array:
+        """The squared length of each column of Φ, with the flat columns projected out."""
+        return self.spectrum.column_ss
+
+    @property
+    def residual_ss(self) -> float:
+        """Of least squares."""
+        return self.spectrum.residual_ss
+
+    @property
+    def seen_directions(self) -> Array:
+        """Vᵀ: the combinations of weights that the data bear on."""
+        return self.spectrum.directions.T
+
+    @cached_property
+    def group_ss(self) -> Array:
+        """Each |Φ_g|², or 0 if the flat columns account for the whole group."""
+        spectrum, sizes = self.spectrum, self.design.sizes
+        if len(sizes) == 1:
+            return spectrum.eigenvalues.sum(keepdims=True)
+        whole, removed = group_sums(spectrum.column_ss, sizes), spectrum.flat.removed_ss(spectrum.flat.basis)
+        return np.where(whole > NEGLIGIBLE_SS * group_sums(removed, sizes), whole, 0.0)
+
+    @cached_property
+    def priors(self) -> Priors:
+        return self.priors_of(self.model)
+
+    def priors_of(self, model: Model) -> Priors:
+        """That model's hyperpriors, scaled to these data."""
+        return _priors(model, np.array(self.spectrum.target_ss), self.group_ss, self.count, self.noise)
+
+    @cached_property
+    def maxima(self) -> Maxima | None:
+        """Of the evidence, highest first. None if it has no closed form, or grows without bound."""
+        if not self.noise.conjugate or refusals.evidence_is_unbounded(self.spectrum):
+            return None
+        return self.solver.maxima()
+
+    def log_evidence(self, log_ratios: Array, log_beta: Array | float) -> Array:
+        """ln p(t | α, β) at points × groups of ln α/β, and at each one's ln β."""
+        return log_evidence(self.count, *self.solver.terms(log_ratios), log_beta)
+
+    def require_maxima(self) -> Maxima:
+        self.require_noise()
+        assert self.maxima is not None
+        return self.maxima
+
+    @property
+    def fits_exactly(self) -> bool:
+        return refusals.fits_exactly(self.spectrum)
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The columns that are not used, each with the reason."""
+        return self.data.left_out | dict.fromkeys(self.design.constant_features, "constant")
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was left out of the data."""
+        return tuple(filter(None, [left_out_note(self.left_out), self.data.dropped_note, *self.data.notes]))
+
+    def require_inferable(self) -> None:
+        """Refuse data under which α and β have no posterior."""
+        refusals.require_signal(self.spectrum, self.data)
+        if not (self.noise.conjugate and refusals.prior_bounds_noise(self.spectrum, self.model)):
+            self.require_noise()
+
+    def require_noise(self) -> None:
+        """Refuse data whose evidence grows without bound."""
+        refusals.require_noise(self.spectrum, self.data)
+
+    def require_weights(self) -> None:
+        refusals.require_weights(self.design)
+
+    def without(self, rows: Indices, solver: Solver | None = None) -> "Problem":
+        """The same columns on the other rows, whose solver may be known already."""
+        others = self.data.take(np.delete(np.arange(len(self.data)), rows))
+        return Problem(self.design, others, solver or reduce_rows(self.design, others, others.inputs.weights))
+
+    def leaving_out(self, rows: Indices | slice) -> LeftOut:
+        inputs = self.data.inputs.take(rows)
+        flat, basis = self.design.flat_matrix(inputs), self.design.matrix(inputs)
+        return LeftOut.of(self.spectrum, flat, basis, self.data.t[rows], inputs.weights)
+
+    def _sums_without(self, rows: LeftOut) -> tuple[Array, Array]:
+        """|t|² and each |Φ_g|² of the other rows, with the flat columns fitted to those alone."""
+        target_ss = self.spectrum.target_ss - rows.target**2 / rows.flat_slack
+        return target_ss, self.group_ss - group_sums(rows.basis**2, self.design.sizes) / rows.flat_slack[:, None]
+
+    def priors_without(self, rows: LeftOut) -> Priors:
+        """For each row, the hyperpriors as the other rows would scale them. Offsets are rows × 1 (× groups)."""
+        target_ss, group_ss = self._sums_without(rows)
+        return _priors(self.model, target_ss[:, None], group_ss[:, None], self.count - 1, self.noise)
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def can_downdate(self, rows: LeftOut) -> Mask:
+        """False for rows that dominate the data, such as a gross outlier. Those need a real refit."""
+        spectrum = self.spectrum
+        if self.count <= refusals.fewest_observations(spectrum) or refusals.evidence_is_unbounded(spectrum):
+            return np.zeros(len(rows), dtype=bool)
+        grid = np.arange(spectrum.span[0] - 9, spectrum.span[1] + 12, 3.0)
+        remainders = [rows.flat_slack]
+        remainders += list((self._sums_without(rows)[1] / self.group_ss).T[self.group_ss > 0])
+        if not self.noise.known:
+            remainders.append((Downdates(spectrum, rows).terms(grid)[0] / spectrum.terms(grid)[0]).min(axis=1))
+        if not spectrum.interpolates:
+            remainders.append(rows.slack - rows.residual**2 / spectrum.residual_ss)
+        return np.min(remainders, axis=0) > np.clip(1e5 * spectrum.rounding, SMALLEST_REMAINDER, 0.1)
+
+
+def _priors(model: Model, target_ss: Array, group_ss: Array, count: int, noise: Noise) -> Priors:
+    # The data say nothing of a group that does not vary, and any proper prior for it integrates to one.
+    return model.priors(target_ss, np.where(group_ss > 0, group_ss, 1.0), count, noise.known)
+
+
+def solver_for(spectrum: Spectrum, sizes: tuple[int, ...]) -> Solver:
+    return SpectralSolver(spectrum) if len(sizes) == 1 else CholeskySolver(spectrum, sizes)
+
+
+def require_dataset(data: object) -> None:
+    if not isinstance(data, Dataset):
+        raise InputError(f"The data must be a Dataset, not a {type(data).__name__}. Use Dataset(X, t) or read_table.")
+
+
+def prepare(model: Model, data: Dataset) -> Problem:
+    if not isinstance(model, Model):
+        raise InputError(f"The model must be a Model, not a {type(model).__name__}.")
+    require_dataset(data)
+    design = learn_design(model, data)
+    problem = Problem(design, data, reduce_rows(design, data, data.inputs.weights))
+    if model.formula:
+        refusals.require_distinct_groups(design, problem.spectrum, problem.group_ss)
+    return problem
+
+
+def reduce_rows(design: Design, data: Dataset, weights: Array | None) -> Solver:
+    """The one pass over the rows, each with its precision in `weights`."""
+    other_flat = design.flat[1:] if design.has_intercept else design.flat
+    first = design.flat_width - design.has_intercept
+    if len(data) < design.flat_width:
+        raise refusals.too_few_rows(len(data), design.flat_width + 2)
+
+    def fill(rows: slice, out: Array) -> None:
+        inputs = data.inputs.take(rows)
+        fill_columns(other_flat, inputs, out[:, :first])
+        design.matrix(inputs, out[:, first:-1])
+        out[:, -1] = data.t[rows]
+
+    try:
+        blocks = Blocks(fill, len(data), design.width, design.has_intercept, first, weights)
+        return solver_for(decompose(blocks, design.noise.known), design.sizes)
+    except DependentColumnError as error:
+        raise refusals.dependent_column(design, error.column, error.sources) from None

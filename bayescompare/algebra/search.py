@@ -1,0 +1,133 @@
+"""The maxima of the evidence with several groups: where to start climbing, and which ends are distinct."""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from bayescompare.algebra.ascent import Climbers, coordinate_steps, newton
+from bayescompare.algebra.cholesky import CholeskySolver
+from bayescompare.algebra.left_out import LeftOut
+from bayescompare.algebra.solver import Maxima
+from bayescompare.algebra.spectrum import log_evidence, profile
+from bayescompare.basics.arrays import Array, Indices, Mask, row_blocks
+
+SCAN_POINTS = {1: 40, 2: 16, 3: 8}
+"""At most this many on each axis, for as many groups as can be scanned."""
+SCAN_STEP, MOST_SCAN_STARTS = 1.5, 6
+SAME_HEIGHT = 1e-6
+NO_ROWS_LEFT = 1e-5
+"""A fit with n − γ below this has reached β = ∞."""
+MANY_ROWS, INFLUENTIAL_SHARE = 200, 0.03
+
+
+def search_maxima(solver: CholeskySolver, without: LeftOut | None = None) -> Maxima:
+    """With up to three groups the starts are the peaks of a coarse grid. With more they are fixed in advance.
+
+    Starting a left-out row's search from the whole data's maxima would let that row choose among them, and flatter
+    the score. So that is done only for the ordinary rows of long data, with few groups.
+    """
+    datasets = 1 if without is None else len(without)
+    if len(solver.sizes) not in SCAN_POINTS:
+        dataset, starts = _for_each(np.arange(datasets), spread_starts(solver))
+    elif without is None or solver.spectrum.count < MANY_ROWS:
+        dataset, starts = _scan(solver, without)
+    else:
+        dataset, starts = _near_whole_data(solver, without)
+    rows = None if without is None else without.take(dataset)
+    beta = np.ones(len(starts)) if solver.spectrum.known_noise else None
+    return climb(solver, Climbers(solver.spectrum, solver.arrowhead, rows, beta), starts, dataset)
+
+
+def climb(solver: CholeskySolver, climbers: Climbers, starts: Array, dataset: Indices) -> Maxima:
+    """The distinct maxima that those starts lead to, for each dataset."""
+    variances, (misfit, complexity) = np.empty(starts.shape), np.empty((2, len(starts)))
+    rank, width = solver.arrowhead.rest.shape
+    for block in row_blocks(len(starts), (rank + width) * (width + 2) // 8, least=1):
+        part, reached = climbers.take(block), starts[block]
+        if len(solver.sizes) not in SCAN_POINTS:
+            reached = coordinate_steps(part, reached)
+        variances[block] = newton(part, reached)
+        misfit[block], complexity[block], *_ = part.look(variances[block])
+    if climbers.beta is None:
+        log_beta, height = profile(climbers.count, misfit, complexity, known_noise=False)
+    else:
+        log_beta = np.log(climbers.beta)
+        height = log_evidence(climbers.count, misfit, complexity, log_beta)
+    with np.errstate(divide="ignore"):
+        log_ratio = -np.log(variances)
+    noiseless = np.zeros(len(starts), dtype=bool)
+    if climbers.beta is None and climbers.without is None and solver.spectrum.noise_can_vanish:
+        noiseless = _lost_its_noise(solver, log_ratio, misfit)
+    return _distinct(Maxima(dataset, log_ratio, log_beta, height, variances == 0, noiseless))
+
+
+def _lost_its_noise(solver: CholeskySolver, log_ratio: Array, misfit: Array) -> Mask:
+    """Either no row is left over for β, or a few columns fit the target to the last digit."""
+    return (solver.determined(log_ratio).left_over < NO_ROWS_LEFT) | (misfit < 1e-18 * solver.spectrum.target_ss)
+
+
+def _distinct(found: Maxima) -> Maxima:
+    found = found.take(np.lexsort((-found.log_evidence, found.dataset)))
+    repeats = (np.diff(found.dataset) == 0) & (np.diff(found.log_evidence) > -SAME_HEIGHT)
+    return found.take(np.append(True, ~repeats))
+
+
+def _for_each(datasets: Indices, starts: Array) -> tuple[Indices, Array]:
+    return np.repeat(datasets, len(starts)), np.tile(starts, (len(datasets), 1))
+
+
+def _reach(solver: CholeskySolver) -> tuple[Array, Array]:
+    """For each group, the v at which the data begin to notice it, and one that explains all that it can."""
+    spectrum = solver.spectrum
+    noise = 1.0 if spectrum.known_noise else max(spectrum.residual_ss, 1e-12 * spectrum.target_ss) / spectrum.count
+    if spectrum.noise_can_vanish:
+        noise = 1e-2 * spectrum.target_ss / spectrum.count
+    ends = np.array([[1 / found[0], 1 / found[-1]] if len(found) else [0, 0] for found in solver.group_eigenvalues])
+    return ends[:, 0] / 2, ends[:, 1] * max(spectrum.target_ss / noise, 10)
+
+
+def spread_starts(solver: CholeskySolver) -> Array:
+    """No group, every group weakly and strongly, and then random halves of them."""
+    least, most = _reach(solver)
+    groups = len(least)
+    count = 24 if groups <= 30 else 8 if groups <= 150 else 4
+    rng = np.random.default_rng(0)
+    strengths = np.vstack([np.full((3, groups), [[0.0], [0.1], [0.6]]), rng.uniform(0.1, 0.8, (count - 3, groups))])
+    included = np.vstack([np.zeros(groups), np.ones((2, groups)), rng.uniform(size=(count - 3, groups)) < 0.5])
+    return included * least ** (1 - strengths) * most**strengths
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _scan(solver: CholeskySolver, without: LeftOut | None) -> tuple[Indices, Array]:
+    axes = []
+    for least, most in zip(*_reach(solver), strict=True):
+        points = min(math.ceil(math.log(most / least) / SCAN_STEP), SCAN_POINTS[len(solver.sizes)] - 1) if least else 0
+        axes.append(np.append(0.0, np.geomspace(least, most, points) if points else []))
+    grid, count = np.array(list(product(*axes))), solver.spectrum.count
+    misfit, complexity = solver.terms(-np.log(grid))
+    if without is not None:
+        error, precision = solver.leave_out(without, -np.log(grid))
+        count, misfit, complexity = count - 1, misfit - error**2 / precision, complexity + np.log(precision)
+    height = profile(count, np.atleast_2d(misfit), np.atleast_2d(complexity), solver.spectrum.known_noise)[1]
+    height = np.nan_to_num(height, nan=-np.inf).reshape(-1, *map(len, axes))
+    peaks = np.ones(height.shape, dtype=bool)
+    for axis in range(1, height.ndim):
+        rises = np.diff(height, axis=axis, prepend=-np.inf, append=-np.inf) > 0
+        peaks &= np.delete(rises, -1, axis) & ~np.delete(rises, 0, axis)
+    height = np.where(peaks, height, -np.inf).reshape(len(height), -1)
+    best = np.argsort(-height, axis=1)[:, :MOST_SCAN_STARTS]
+    dataset, rank = np.nonzero(np.take_along_axis(height, best, axis=1) > -np.inf)
+    return dataset, grid[best[dataset, rank]]
+
+
+def _near_whole_data(solver: CholeskySolver, without: LeftOut) -> tuple[Indices, Array]:
+    log_ratio = search_maxima(solver).log_ratio
+    error, precision = solver.leave_out(without, log_ratio[:1])
+    influential = (error**2 / precision)[:, 0] > INFLUENTIAL_SHARE * solver.terms(log_ratio[:1])[0]
+    dataset, starts = _for_each(np.arange(len(without)), np.exp(-log_ratio))
+    if influential.any():
+        rows = np.flatnonzero(influential)
+        place, scanned = _scan(solver, without.take(rows))
+        dataset, starts = np.append(dataset, rows[place]), np.vstack([starts, scanned])
+    return dataset, starts

@@ -1,0 +1,139 @@
+"""The interface to the algebra. `SpectralSolver` serves one group of weights, and `CholeskySolver` any number.
+
+A point is a row of ln λ_g = ln(α_g/β), one for each of the G groups. A solver takes P points at once, and +∞ stands
+for a group whose weights are all zero.
+"""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from bayescompare.algebra.left_out import LeftOut
+from bayescompare.algebra.spectrum import Spectrum
+from bayescompare.basics.arrays import Array, Indices, Mask
+
+
+class Variances(NamedTuple):
+    """Weighted points (1/α, 1/β). Variances, unlike precisions, stay finite on the boundaries."""
+
+    prior: Array
+    """Points × groups."""
+    noise: Array
+    weight: Array
+
+
+class Determined(NamedTuple):
+    """The sums of PRML 3.91 to 3.95 at each point, with m the weights' mean.
+
+    They give the gradient of the log evidence: (γ_g − α_g|m_g|²)/2 in ln α_g, and (n − γ − β|t − Φm|²)/2 in ln β.
+    """
+
+    parameters: Array
+    """γ_g, how many of each group's directions the data determine, as points × groups."""
+    weight_ss: Array
+    """|m_g|², as points × groups."""
+    left_over: Array
+    """n − γ."""
+    error_ss: Array
+    """|t − Φm|²."""
+
+
+class Maxima(NamedTuple):
+    """Local maxima of the evidence, by dataset and then from the highest down."""
+
+    dataset: Indices
+    log_ratio: Array
+    """Maxima × groups. Where β = ∞ it is finite, but lies so far out that it gives the limit."""
+    log_beta: Array
+    log_evidence: Array
+    pruned: Mask
+    """Maxima × groups: where α = ∞."""
+    noiseless: Mask
+    """Where β = ∞."""
+
+    @property
+    def log_precisions(self) -> tuple[Array, Array]:
+        """ln α and ln β, with +∞ on a boundary."""
+        log_alpha = np.where(self.pruned, np.inf, self.log_ratio + self.log_beta[:, None])
+        return log_alpha, np.where(self.noiseless, np.inf, self.log_beta)
+
+    def take(self, chosen: Indices | Mask) -> "Maxima":
+        return Maxima(*(values[chosen] for values in self))  # type: ignore[arg-type]
+
+    def highest(self) -> "Maxima":
+        """One for each dataset."""
+        return self.take(np.unique(self.dataset, return_index=True)[1])
+
+
+class Gaussians(Protocol):
+    """The posterior of the weights at each of some points (PRML 3.53 and 3.54)."""
+
+    @property
+    def mean(self) -> Array:
+        """Of w, averaged over the points."""
+
+    def moments(self, vectors: Array) -> tuple[Array, Array]:
+        """The mean and variance of vector·w, as vectors × points."""
+
+    def means(self, vectors: Array) -> Array:
+        """The first of those alone, which costs less."""
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        """One w at each point."""
+
+
+class Covariance(Protocol):
+    """Σ = (diag α + βΦᵀΦ)⁻¹ at one point, with some root L such that Σ = LLᵀ."""
+
+    def times(self, vector: Array) -> Array: ...
+
+    def root_times(self, vector: Array) -> Array: ...
+
+    def root_transposed_times(self, vector: Array) -> Array: ...
+
+    def whiten(self, vector: Array) -> Array:
+        """L⁻¹·vector."""
+
+
+class Solver(Protocol):
+    @property
+    def spectrum(self) -> Spectrum: ...
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The number of weights in each group. A group's columns are adjacent."""
+
+    @property
+    def group_eigenvalues(self) -> list[Array]:
+        """The s² of each group's own columns, largest first, without the zeros."""
+
+    @property
+    def cost(self) -> float:
+        """Roughly the multiplications that one point takes."""
+
+    def terms(self, log_ratios: Array) -> tuple[Array, Array]:
+        """Q and D at each point."""
+
+    def determined(self, log_ratios: Array) -> Determined: ...
+
+    def weights_given(self, variances: Variances) -> Gaussians: ...
+
+    def outside_group(self, vectors: Array, group: int) -> Array:
+        """Each vector's squared length along the directions of that group that the data never saw."""
+
+    def covariance(self, alpha: Array, beta: float) -> Covariance: ...
+
+    def leave_out(self, rows: LeftOut, log_ratios: Array) -> tuple[Array, Array]:
+        """Each row's e and g, as rows × points. Points given as rows × 1 × groups are each row's own."""
+
+    def maxima(self, without: LeftOut | None = None) -> Maxima:
+        """Of the whole data, or of the datasets that each lack one of those rows."""
+
+
+def group_sums(values: Array, sizes: tuple[int, ...], axis: int = -1) -> Array:
+    """Sums over each group's adjacent entries."""
+    if len(sizes) == 1:
+        return values.sum(axis=axis, keepdims=True)
+    if len(sizes) == values.shape[axis]:
+        return values
+    return np.add.reduceat(values, np.cumsum((0, *sizes[:-1])), axis=axis)

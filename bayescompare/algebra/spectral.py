@@ -1,0 +1,145 @@
+"""The solver for one group of weights. Along V everything is diagonal, so a point costs one pass over s."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayescompare.algebra.left_out import LeftOut
+from bayescompare.algebra.line_search import find_maxima
+from bayescompare.algebra.one_row import Downdates
+from bayescompare.algebra.solver import Determined, Maxima, Variances
+from bayescompare.algebra.spectrum import Spectrum
+from bayescompare.basics.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class SpectralSolver:
+    spectrum: Spectrum
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return (self.spectrum.width,)
+
+    @property
+    def group_eigenvalues(self) -> list[Array]:
+        return [self.spectrum.eigenvalues]
+
+    @property
+    def cost(self) -> float:
+        return self.spectrum.rank
+
+    def terms(self, log_ratios: Array) -> tuple[Array, Array]:
+        misfit, complexity = self.spectrum.terms(log_ratios[:, 0])
+        return misfit[0], complexity[0]
+
+    def determined(self, log_ratios: Array) -> Determined:
+        spectrum = self.spectrum
+        odds = spectrum.odds(log_ratios[:, 0])
+        unfitted = 1 / (1 + odds)
+        fitted = odds * unfitted
+        return Determined(
+            parameters=fitted.sum(axis=1, keepdims=True),
+            weight_ss=(fitted**2 @ (spectrum.signal / spectrum.eigenvalues))[:, None],
+            left_over=spectrum.count - spectrum.rank + unfitted.sum(axis=1),
+            error_ss=spectrum.residual_ss + unfitted**2 @ spectrum.signal,
+        )
+
+    def weights_given(self, variances: Variances) -> "SpectralGaussians":
+        return SpectralGaussians(self.spectrum, variances)
+
+    def outside_group(self, vectors: Array, group: int) -> Array:
+        return split(self.spectrum, vectors)[1]
+
+    def covariance(self, alpha: Array, beta: float) -> "SpectralCovariance":
+        return SpectralCovariance(self.spectrum, float(alpha[0]), beta)
+
+    def leave_out(self, rows: LeftOut, log_ratios: Array) -> tuple[Array, Array]:
+        return Downdates(self.spectrum, rows).error_and_precision(log_ratios[..., 0])
+
+    def maxima(self, without: LeftOut | None = None) -> Maxima:
+        return find_maxima(self.spectrum if without is None else Downdates(self.spectrum, without))
+
+
+def split(spectrum: Spectrum, vectors: Array) -> tuple[Array, Array]:
+    """Each vector's coordinates along V, and its squared length outside V."""
+    directions = spectrum.directions
+    used = vectors.any(axis=0)  # few, when the vectors pick single weights
+    coordinates = vectors @ directions if used.all() else vectors[:, used] @ directions[used]
+    if spectrum.rank == spectrum.width:
+        return coordinates, np.zeros(len(vectors))
+    whole = np.einsum("rm,rm->r", vectors, vectors)
+    outside = whole - np.einsum("rk,rk->r", coordinates, coordinates)
+    if (cancelled := outside < 1e-3 * whole).any():
+        rows, sizes = vectors[cancelled], np.abs(directions)
+        rest = rows - coordinates[cancelled] @ directions.T
+        # Each column has its own rounding error: a huge one must not hide what is real in the others.
+        rest[np.abs(rest) < 1e-12 * (np.abs(rows) + np.abs(rows) @ sizes @ sizes.T)] = 0.0
+        outside[cancelled] = (rest**2).sum(axis=1)
+    return coordinates, outside
+
+
+def draw_outside(spectrum: Spectrum, prior_variance: Array, rng: np.random.Generator) -> Array | float:
+    """The part of w in the directions that the data never saw, where it keeps its prior."""
+    if spectrum.rank == spectrum.width:
+        return 0.0
+    free = rng.standard_normal((*prior_variance.shape, spectrum.width))
+    return np.sqrt(prior_variance)[..., None] * spectrum.outside(free)
+
+
+@dataclass(frozen=True, eq=False)
+class SpectralGaussians:
+    spectrum: Spectrum
+    variances: Variances
+
+    @cached_property
+    def _along(self) -> tuple[Array, Array]:
+        """The mean and variance of Vᵀw, as points × directions."""
+        spectrum, prior, noise = self.spectrum, self.variances.prior, self.variances.noise[:, None]
+        gain = prior / (prior * spectrum.eigenvalues + noise)
+        return gain * (spectrum.singular * spectrum.projection), gain * noise
+
+    @cached_property
+    def mean(self) -> Array:
+        return self.spectrum.directions @ (self.variances.weight @ self._along[0])
+
+    def moments(self, vectors: Array) -> tuple[Array, Array]:
+        (coordinates, outside), (mean, variance) = split(self.spectrum, vectors), self._along
+        return coordinates @ mean.T, coordinates**2 @ variance.T + outside[:, None] * self.variances.prior[:, 0]
+
+    def means(self, vectors: Array) -> Array:
+        return vectors @ self.spectrum.directions @ self._along[0].T
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        mean, variance = self._along
+        coordinates = mean + np.sqrt(variance) * rng.standard_normal(mean.shape)
+        return coordinates @ self.spectrum.directions.T + draw_outside(self.spectrum, self.variances.prior[:, 0], rng)
+
+
+@dataclass(frozen=True, eq=False)
+class SpectralCovariance:
+    """With the symmetric root."""
+
+    spectrum: Spectrum
+    alpha: float
+    beta: float
+
+    def _power(self, vector: Array, power: float) -> Array:
+        spectrum = self.spectrum
+        precisions = self.alpha + self.beta * spectrum.eigenvalues
+        result = spectrum.directions @ (vector @ spectrum.directions * precisions**-power)
+        if spectrum.rank < spectrum.width:
+            result += spectrum.outside(vector) * self.alpha**-power
+        return result
+
+    def times(self, vector: Array) -> Array:
+        return self._power(vector, 1.0)
+
+    def root_times(self, vector: Array) -> Array:
+        return self._power(vector, 0.5)
+
+    def root_transposed_times(self, vector: Array) -> Array:
+        return self._power(vector, 0.5)
+
+    def whiten(self, vector: Array) -> Array:
+        return self._power(vector, -0.5)

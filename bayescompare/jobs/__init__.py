@@ -1,0 +1,1 @@
+"""The jobs: comparing methods and selecting among models."""

@@ -1,0 +1,203 @@
+"""Fitting and scoring for a comparison."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+from bayescompare.algebra.problem import Problem, prepare
+from bayescompare.basics.errors import describe
+from bayescompare.basics.options import SCORED_ROWS, changed_options
+from bayescompare.data.dataset import Dataset
+from bayescompare.jobs.comparison.result import Comparison
+from bayescompare.jobs.scoring import Scores, make_splits, noting_failure, require_test, score_splits
+from bayescompare.jobs.settings import Job, Progress, Settings, Steps
+from bayescompare.methods import Asked, choose_methods, require_read
+from bayescompare.methods.method import Method, Outline
+from bayescompare.model.model import Model
+from bayescompare.posterior.fit import Fit
+from bayescompare.scores.distance import Distance, Reference
+from bayescompare.scores.folds import Fold, sample_rows
+from bayescompare.scores.loo import scores_without_refits
+from bayescompare.scores.ratio_path import evidence_surface, trace_path
+from bayescompare.scores.score import SCORE_NAMES, Difference, Score, difference
+from bayescompare.scores.verdict import Verdict, reach_verdict
+
+
+def compare(
+    model: Model,
+    data: Dataset,
+    methods: Asked = None,
+    *,
+    folds: int = 10,
+    validation: float = 0.0,
+    test: Dataset | None = None,
+    truth: Dataset | None = None,
+    seed: int = 0,
+    scored_rows: int = SCORED_ROWS,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Comparison:
+    """Fit the model by each method, score the fits, and hold them against full Bayes.
+
+    Args:
+        model: What is assumed.
+        data: The training rows.
+        methods: By default those of "evidence", "exact", "nuts" and "advi" that suit the model.
+        folds: Of S-fold cross-validation, which 0 skips.
+        validation: A share of the rows to hold out once.
+        test: Rows to score that no fit sees.
+        truth: Noise-free targets, for the ratio path.
+        seed: The same seed gives the same numbers.
+        scored_rows: With more rows than this, scores are estimated from a sample of this size.
+        progress: Called with a label, the steps done and the steps in all.
+        options: The methods' own, as for `fit`.
+
+    Returns:
+        A `Comparison`. A method that fails is listed in its `failures`, unless all do.
+
+    Example:
+        >>> print(compare(Model(), outliers()))
+    """
+    job = plan_comparison(
+        model,
+        data,
+        methods,
+        options,
+        test,
+        truth,
+        folds=folds,
+        validation=validation,
+        seed=seed,
+        scored_rows=scored_rows,
+    )
+    return job.run(progress)
+
+
+def plan_comparison(
+    model: Model,
+    data: Dataset,
+    methods: Asked,
+    options: Mapping[str, Any],
+    test: Dataset | None,
+    truth: Dataset | None,
+    **scoring: Any,
+) -> Job[Comparison]:
+    """`scoring` are further fields of `Settings`."""
+    options, problem = changed_options(options), prepare(model, data)
+    chosen = choose_methods(Outline.of(problem.design, len(data)), methods, options)
+    settings = Settings(chosen, options=options, **scoring)
+    require_read(options, [*chosen, settings.reference_for(problem)])
+    problem.require_inferable()
+    problem.require_weights()
+    require_test(test, data, problem.design)
+    return Job(model, settings, data, test, partial(_run, problem, settings, test, truth))
+
+
+def _run(
+    problem: Problem, settings: Settings, test: Dataset | None, truth: Dataset | None, progress: Progress | None
+) -> Comparison:
+    splits, standard = make_splits(problem, settings), settings.reference_for(problem)
+    methods = settings.methods if standard.name in settings.names else (*settings.methods, standard)
+    steps = Steps(progress, len(methods) + len(settings.methods) + sum(map(len, splits.values())) + 1)
+
+    fitted, failures = _fit_each(problem, methods, settings, steps)
+    fits = {method: fitted[method] for method in settings.names if method in fitted}
+    scores, notes = _score_each(fits, splits, test, settings, steps)
+    differences = _differences(scores, standard.name)
+
+    steps.start("Measuring distances from full Bayes")
+    reference, surface, path = fitted.get(standard.name), None, None
+    distances: dict[str, Distance] = {}
+    chain_misses: dict[str, float] = {}
+    reason = f"{standard.name} failed: {failures[standard.name]}" if reference is None else "it could not be computed."
+    verdict = Verdict((f"There is no verdict, because {reason}",), {}, (), ())
+    if reference:
+        distances, chain_misses = _measure(Reference(reference, problem.data if test is None else test), fits, notes)
+        with noting_failure(notes, "The verdict failed"):
+            held_out = _held_out_score(scores, standard.name)
+            verdict = reach_verdict(reference, fits, distances, chain_misses, held_out, differences)
+    groups = len(problem.design.groups)
+    if groups <= 2 and problem.maxima is not None:
+        with noting_failure(notes, "There is no ratio path"):
+            rows = sample_rows(len(problem.data), settings.seed, settings.scored_rows)
+            path = trace_path(problem, rows, splits["kfold"], truth)
+        if groups == 1 and reference and not problem.noise.known:
+            with noting_failure(notes, "There is no evidence surface"):
+                surface = evidence_surface(problem, fitted.values())
+    return Comparison(
+        problem=problem,
+        test=test,
+        settings=settings,
+        fits=fits,
+        failures={method: error for method, error in failures.items() if method in settings.names},
+        reference=reference,
+        scores=scores,
+        differences=differences,
+        distances=distances,
+        chain_misses=chain_misses,
+        verdict=verdict,
+        surface=surface,
+        path=path,
+        notes=(*settings.sampling_notes(problem.data, test), *notes),
+    )
+
+
+def _fit_each(
+    problem: Problem, methods: Sequence[Method], settings: Settings, steps: Steps
+) -> tuple[dict[str, Fit], dict[str, str]]:
+    fits, errors = {}, {}
+    for method in methods:
+        steps.start(f"{'Compiling and fitting' if method.compile else 'Fitting'} {method.name}")
+        try:
+            fits[method.name] = method.run(problem, settings.seed)
+        except Exception as error:
+            errors[method.name] = error
+        steps.done += 1
+    if errors.keys() >= set(settings.names):
+        raise errors[settings.names[0]]
+    return fits, {method: describe(error) for method, error in errors.items()}
+
+
+def _score_each(
+    fits: dict[str, Fit], splits: dict[str, list[Fold]], test: Dataset | None, settings: Settings, steps: Steps
+) -> tuple[Scores, list[str]]:
+    scores, notes = score_splits(fits, splits, test, settings, steps)
+    for method, fit in fits.items():
+        steps.finish(f"Scoring {method}")
+        with noting_failure(notes, f"{method} has no leave-one-out score"):
+            scores[method] |= scores_without_refits(
+                fit, sample_rows(len(fit.data), settings.seed, settings.scored_rows)
+            )
+    return scores, notes
+
+
+def _measure(
+    reference: Reference, fits: dict[str, Fit], notes: list[str]
+) -> tuple[dict[str, Distance], dict[str, float]]:
+    """Each other method's distance from full Bayes, and how far any chains miss it."""
+    distances, chain_misses = {}, {}
+    for method, fit in fits.items():
+        if fit is reference.fit:
+            continue
+        with noting_failure(notes, f"{method} could not be held against full Bayes"):
+            distances[method] = reference.distance(fit)
+            if fit.traits.markov_chains:
+                chain_misses[method] = reference.monte_carlo_errors(fit)
+    return distances, chain_misses
+
+
+def _differences(scores: Scores, reference: str) -> tuple[Difference, ...]:
+    """For every pair of methods and every score that they share, with the reference always second."""
+    pairs = list(combinations(sorted(scores, key=lambda method: method == reference), 2))
+    return tuple(
+        difference(key, {method: scores[method][key] for method in pair})
+        for key in SCORE_NAMES
+        for pair in pairs
+        if all(key in scores[method] for method in pair)
+    )
+
+
+def _held_out_score(scores: Scores, reference: str) -> Score | None:
+    own = scores.get(reference, {})
+    return next((own[key] for key in ("loo", "kfold", "psis") if key in own and own[key].reliable), None)

@@ -1,0 +1,69 @@
+"""A comparison as JSON values."""
+
+from typing import Any
+
+import numpy as np
+
+from bayescompare.basics.strict_json import strict
+from bayescompare.jobs.comparison.record import ComparisonRecord
+from bayescompare.jobs.describing import FORMAT, data_summary, score_summary
+from bayescompare.posterior.marginals import Estimate, Estimates
+from bayescompare.scores.distance import MONTE_CARLO_ERRORS
+
+
+def method_summary(comparison: ComparisonRecord, method: str) -> dict[str, Any]:
+    if method in comparison.failures:
+        return {"converged": False, "error": comparison.failures[method]}
+    fit = comparison.fits[method]
+    summary: dict[str, Any] = {name: interval._asdict() for name, interval in fit.intervals.items()}
+    summary["noise_sd"] = fit.noise_sd._asdict()
+    if fit.problem.noise.conjugate:
+        summary |= {"effective_parameters": fit.effective_parameters, "on_boundary": fit.on_boundary}
+    summary |= {"log_evidence": fit.log_evidence, "log_evidence_kind": fit.evidence_kind}
+    summary |= score_summary(comparison.scores[method])
+    summary |= {"converged": fit.converged, "seconds": fit.seconds, "diagnostics": fit.diagnostics}
+    if method in comparison.distances:
+        summary["distance"] = {
+            key: value for key, value in vars(comparison.distances[method]).items() if key != "groups"
+        }
+    if (miss := comparison.chain_misses.get(method)) is not None:
+        summary |= {"monte_carlo_errors_from_exact": miss, "misses_exact": miss > MONTE_CARLO_ERRORS}
+    return summary
+
+
+def _by_name(estimates: Estimates, keys: tuple[str, ...]) -> dict[str, dict[str, float]]:
+    rows = np.column_stack([getattr(estimates, key) for key in keys]).tolist()
+    return {name: dict(zip(keys, row, strict=True)) for name, row in zip(estimates.names, rows, strict=True)}
+
+
+def comparison_summary(comparison: ComparisonRecord) -> dict[str, Any]:
+    methods = {method: method_summary(comparison, method) for method in comparison.settings.names}
+    for method, fit in comparison.fits.items():
+        methods[method] |= {"other_maxima": fit.other_maxima, "notes": fit.notes, "groups": fit.groups}
+        methods[method]["weights"] = _by_name(fit.weights, ("mean", "sd"))
+        if method in comparison.distances:
+            methods[method]["distance"]["groups"] = comparison.distances[method].groups
+        methods[method]["intercept"] = fit.intercept
+        if fit.problem.design.is_linear:
+            methods[method]["coefficients"] = _by_name(fit.coefficients, Estimate._fields)
+    verdict = comparison.verdict
+    summary = {
+        "format": FORMAT,
+        "kind": "comparison",
+        "data": data_summary(comparison.problem, comparison.test),
+        "model": comparison.model,
+        "settings": comparison.settings,
+        "methods": methods,
+        "differences": comparison.differences,
+        "ratio_path_optima": comparison.path and comparison.path.optima,
+        "verdict": {
+            "reference": comparison.reference and comparison.reference.method,
+            "sentences": verdict.sentences,
+            "methods": {name: {"agrees": found.agrees, **vars(found)} for name, found in verdict.agreements.items()},
+            "outlying_lines": verdict.outlying_lines,
+            "prior_sensitivity": verdict.prior_variants,
+        },
+        "notes": comparison.notes,
+        **vars(comparison.provenance),
+    }
+    return strict(summary)

@@ -1,0 +1,67 @@
+"""Scoring a job's fits on held-out rows. A score that fails costs only itself."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from bayescompare.algebra.problem import Problem
+from bayescompare.basics.errors import describe
+from bayescompare.data.dataset import Dataset, as_inputs
+from bayescompare.data.weights import require_standard_errors
+from bayescompare.jobs.settings import Settings, Steps
+from bayescompare.model.design import Design
+from bayescompare.posterior.fit import Fit
+from bayescompare.scores.folds import Fold, s_folds, sample_rows, score_folds, score_test, validation_split
+from bayescompare.scores.score import SCORE_NAMES, Score
+
+type Scores = dict[str, dict[str, Score]]
+
+
+@contextmanager
+def noting_failure(notes: list[str], loss: str) -> Iterator[None]:
+    """Go on after any error, with a note of what was lost and why."""
+    try:
+        yield
+    except Exception as error:
+        notes.append(f"{loss}. {describe(error)}")
+
+
+def require_test(test: Dataset | None, data: Dataset, design: Design) -> None:
+    """Fail before the work, not after it."""
+    if test is not None:
+        as_inputs(test, data.inputs, design.features)
+        require_standard_errors(test.inputs.weights, design.noise.known)
+
+
+def make_splits(problem: Problem, settings: Settings) -> dict[str, list[Fold]]:
+    return {
+        "kfold": s_folds(problem, settings.folds, settings.seed, settings.scored_rows),
+        "validation": validation_split(problem, settings.validation, settings.seed, settings.scored_rows),
+    }
+
+
+def score_splits(
+    fits: dict[str, Fit],
+    splits: dict[str, list[Fold]],
+    test: Dataset | None,
+    settings: Settings,
+    steps: Steps | None = None,
+) -> tuple[Scores, list[str]]:
+    """Each fit's scores on held-out rows, and a note for each score that could not be had."""
+    scores: Scores = {method: {} for method in fits}
+    steps, notes = steps or Steps(None, 0), []
+    fitters = {method: fit.fitter for method, fit in fits.items() if fit.fitter}
+    for key, folds in splits.items():
+        if folds:
+            steps.start(label := f"Refitting for {SCORE_NAMES[key]}")
+            found, failures = score_folds(folds, fitters, settings.seed, partial(steps.finish, label))
+            for method, score in found.items():
+                scores[method][key] = score
+            notes += [f"{method} has no {SCORE_NAMES[key]} score: {reason}" for method, reason in failures.items()]
+    if test is not None:
+        for method, fit in fits.items():
+            with noting_failure(notes, f"{method} has no test score"):
+                scores[method]["test"] = score_test(
+                    fit, test, sample_rows(len(test), settings.seed, settings.scored_rows)
+                )
+    return scores, notes
