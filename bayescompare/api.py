@@ -7,6 +7,7 @@ from bayescompare.data.table import read_table
 from bayescompare.jobs.comparison import Comparison, compare
 from bayescompare.jobs.selection import Selection, select
 from bayescompare.methods import fit, pymc_model
+from bayescompare.model.from_formula import from_formula
 from bayescompare.model.model import Model
 from bayescompare.posterior.fit import Fit
 from bayescompare.results.folder import load, save
@@ -26,6 +27,7 @@ __all__ = [
     "StudyResult",
     "compare",
     "fit",
+    "from_formula",
     "load",
     "load_study",
     "loo",

@@ -8,6 +8,8 @@ from bayescompare.basics.errors import InputError
 from bayescompare.basics.options import OPTIONS, SCORED_ROWS, SELECTION_VALIDATION
 from bayescompare.data.options import READING_KEYS
 
+FORMULA_HELP = 'as in R, such as "y ~ x + s(z) + (1 | g)"'
+
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -29,12 +31,16 @@ def build_parser() -> Parser:
     compare.add_argument(
         "table", nargs="?", help="text, Excel, Parquet, Stata or SPSS file (default: the outlier example)"
     )
-    compare.add_argument("--basis", default="linear", help="such as poly_2,rbf (default: linear)")
+    compare.add_argument("--formula", help=f"{FORMULA_HELP}, in place of --target, --features and --basis")
+    compare.add_argument("--basis", help="such as poly_2,rbf (default: linear)")
     compare.add_argument("--methods", help="(default: evidence,exact,nuts,advi; there are also mackay and fixed)")
     _add_job_options(compare, validation=0.0)
 
-    select = command("select", "choose a basis by held-out scores, AIC, BIC and the evidence")
+    select = command("select", "choose a basis or a formula by held-out scores, AIC, BIC and the evidence")
     select.add_argument("table", help="text, Excel, Parquet, Stata or SPSS file")
+    select.add_argument(
+        "--formula", action="append", default=[], help=f"a candidate {FORMULA_HELP}; repeat it for each"
+    )
     select.add_argument("--basis", action="append", default=[], help="a candidate; repeat it for each")
     select.add_argument("--degrees", metavar="LOW-HIGH", help="polynomial candidates, such as 0-9")
     select.add_argument("--method", help="the method behind the held-out scores (default: full Bayes)")
@@ -44,7 +50,9 @@ def build_parser() -> Parser:
     predict.add_argument("result", metavar="RESULT_DIR")
     predict.add_argument("table", help="its columns are matched by name")
     predict.add_argument("--method", help="of a comparison (default: full Bayes)")
-    predict.add_argument("--basis", help="of a selection (default: LOO's choice)")
+    predict.add_argument(
+        "--basis", "--formula", dest="candidate", metavar="NAME", help="a selection's candidate (default: LOO's choice)"
+    )
     _add_format_options(predict.add_argument_group("reading the table (default: as the training table was read)"))
     predict.add_argument("--header", action="store_true", default=None, help="this table has one, unlike that one")
 
@@ -104,11 +112,14 @@ def _add_job_options(parser: Parser, validation: float) -> None:
     ):
         data.add_argument(flag, metavar="A,B", type=_comma_list, action="extend", help=text)
     _add_format_options(data)
+    data.add_argument("--weights", metavar="COLUMN", help="each row's precision, as in R's lm")
+    data.add_argument("--se", metavar="COLUMN", help="each row's known standard error, as in meta-analysis")
     data.add_argument("--test", metavar="TABLE", help="a held-out table to score")
 
     model = parser.add_argument_group("model")
     model.add_argument("--intercept", metavar="free|penalized|none", help="(default: free; penalized in the example)")
     model.add_argument("--no-standardize", dest="standardize", action="store_false", help="use raw features")
+    model.add_argument("--ard", action="store_true", help="give each weight a precision of its own")
     model.add_argument(
         "--prior",
         metavar="SPEC",
@@ -122,6 +133,7 @@ def _add_job_options(parser: Parser, validation: float) -> None:
 
     scores = parser.add_argument_group("scores")
     scores.add_argument("--folds", type=int, default=10, help="of S-fold; 0 skips it (default: 10)")
+    scores.add_argument("--folds-by", metavar="COLUMN", help="hold out whole levels of this column, not single rows")
     scores.add_argument(
         "--validation", type=float, default=validation, metavar="SHARE", help="to hold out once (default: %(default)g)"
     )

@@ -4,6 +4,7 @@ import json
 import shlex
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import fields
 from pathlib import Path
@@ -16,19 +17,36 @@ from bayescompare.cli.arguments import reading_options
 from bayescompare.cli.drawing import drawing_helper, write_saved_report
 from bayescompare.cli.progress import progress_bar
 from bayescompare.data.dataset import Dataset
-from bayescompare.data.table import read_matching, read_table
+from bayescompare.data.table import read_table
 from bayescompare.jobs.comparison import Comparison
 from bayescompare.jobs.selection import Selection
 from bayescompare.jobs.settings import Job
-from bayescompare.model.learning import learn_design
+from bayescompare.model.from_formula import read_for, read_test_for
 from bayescompare.model.model import Model
 from bayescompare.results.folder import Result, run_and_save
 
 
-def read_model(arguments: Namespace, basis: str) -> Model:
+def read_model(arguments: Namespace, basis: str | None = None, formula: str | None = None) -> Model:
     given = {item.name: getattr(arguments, item.name) for item in fields(Model) if hasattr(arguments, item.name)}
-    given.update(basis=basis, intercept=arguments.intercept or ("penalized" if arguments.table is None else "free"))
+    if formula is not None:
+        _refuse_beside_formula(arguments)
+    intercept = arguments.intercept or ("penalized" if arguments.table is None else "free")
+    given.update(basis="linear" if basis is None else basis, formula=formula, intercept=intercept)
     return Model(**given)
+
+
+def _refuse_beside_formula(arguments: Namespace) -> None:
+    for flag, is_given, advice in (
+        ("--target", arguments.target is not None, "The target stands before its ~."),
+        ("--features", arguments.features is not None, "Name the columns in its terms."),
+        ("--basis", bool(arguments.basis), "For a curve, write s(x) or I(x^2)."),
+        ("--degrees", getattr(arguments, "degrees", None) is not None, "For a curve, write s(x) or I(x^2)."),
+        ("--intercept", arguments.intercept is not None, "It has a free intercept unless it ends in - 1."),
+        ("--no-standardize", not arguments.standardize, "Only ridge() and ard() standardise their columns."),
+        ("--ard", arguments.ard, "Write ard(.) or ard(a, b) in it."),
+    ):
+        if is_given:
+            raise InputError(f"{flag} does not go with a formula. {advice}")
 
 
 def read_options(arguments: Namespace) -> dict[str, Any]:
@@ -39,16 +57,22 @@ def read_scoring(arguments: Namespace) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in ("folds", "validation", "seed", "scored_rows")}
 
 
-def read_data(arguments: Namespace) -> Dataset:
+def row_options(arguments: Namespace) -> dict[str, Any]:
+    """The columns that weigh or group the rows, of those that were given."""
+    return {name: column for name in ("weights", "se", "folds_by") if (column := getattr(arguments, name)) is not None}
+
+
+def read_data(arguments: Namespace, models: Sequence[Model]) -> Dataset:
+    options = reading_options(arguments) | row_options(arguments)
+    if models[0].formula is not None:
+        return read_for(models, arguments.table, **options)
     if arguments.target is None:
-        raise InputError("Say which column to predict, with --target COLUMN.")
-    return read_table(arguments.table, arguments.target, **reading_options(arguments))
+        raise InputError("Say which column to predict, with --target COLUMN or --formula.")
+    return read_table(arguments.table, arguments.target, **options)
 
 
-def read_test(arguments: Namespace, model: Model, data: Dataset) -> Dataset | None:
-    if arguments.test is None:
-        return None
-    return read_matching(arguments.test, data.inputs, learn_design(model, data).features, data.target_name)
+def read_test(arguments: Namespace, models: Sequence[Model], data: Dataset) -> Dataset | None:
+    return None if arguments.test is None else read_test_for(models, data, arguments.test)
 
 
 def command_line(arguments: Namespace) -> str:

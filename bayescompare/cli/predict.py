@@ -97,9 +97,9 @@ def _write(table: Dataset, values: Array, warnings: list[str]) -> None:
 def _choose_fit(arguments: Namespace) -> Fit:
     result = load(arguments.result)
     if isinstance(result, Comparison):
-        if arguments.basis not in (None, result.model.basis):
-            raise InputError(f"This result is a comparison, and has only the basis {result.model.basis!r}.")
+        if arguments.candidate not in (None, result.model.name):
+            raise InputError(f"This result is a comparison, and has only the model {result.model.name!r}.")
         return result.choose(arguments.method)
     if arguments.method not in (None, *result.settings.names):
         raise InputError(f"This result is a selection, and has only the method {result.settings.names[0]!r}.")
-    return result.choose(arguments.basis)
+    return result.choose(arguments.candidate)

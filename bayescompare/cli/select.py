@@ -11,12 +11,14 @@ HIGHEST_DEGREE = 100
 
 
 def main(arguments: Namespace) -> int:
-    bases = [*_polynomials(arguments.degrees), *arguments.basis]
-    if not bases:
-        raise InputError("Name the candidates, with --degrees 0-9 or with --basis for each.")
-    models = [read_model(arguments, basis) for basis in bases]
-    data = read_data(arguments)
-    test = read_test(arguments, models[0], data)
+    if arguments.formula:
+        models = [read_model(arguments, formula=formula) for formula in arguments.formula]
+    else:
+        models = [read_model(arguments, basis) for basis in (*_polynomials(arguments.degrees), *arguments.basis)]
+    if not models:
+        raise InputError("Name the candidates, with --degrees 0-9, or with --basis or --formula for each.")
+    data = read_data(arguments, models)
+    test = read_test(arguments, models, data)
     job = plan_selection(models, data, arguments.method, read_options(arguments), test, **read_scoring(arguments))
     return run_job(arguments, job)
 

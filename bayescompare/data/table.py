@@ -1,7 +1,8 @@
 """Reading a dataset from a table. The readers import Arrow, so they are imported only when one is read."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -63,33 +64,50 @@ def read_table(
 
     options = ReadOptions.checked(exclude, levels, as_is, missing, decimal, sheet, header)
     request = Request(as_texts("features", features), features is None, weights=weights, se=se, folds_by=folds_by)
-    return _read_file(path, str(target), request, options)
+    with _open_file(path, str(target), options) as cells:
+        data = _training_data(cells, str(target), request, options)
+    data.source = os.fspath(path)
+    return data
+
+
+@contextmanager
+def open_table(table: Any, target: str, options: ReadOptions = NO_OPTIONS) -> Iterator["Sheet"]:
+    """The cells of a file, a pandas or Polars frame or a dictionary of columns. Errors inside name the file."""
+    from bayescompare.data.reading.frames import sheet_from_frame
+
+    if source_of(table) is None:
+        yield sheet_from_frame(table)
+        return
+    with _open_file(table, target, options) as sheet:
+        yield sheet
+
+
+def source_of(table: Any) -> str | None:
+    """The file's name, if the table is a file."""
+    return os.fspath(table) if isinstance(table, str | os.PathLike) else None
 
 
 def read_columns(
-    table: Any,
+    sheet: "Sheet",
     target: str,
     named: Sequence[str],
-    others: bool = False,
+    offered: Collection[str] = (),
     options: ReadOptions = NO_OPTIONS,
     *,
     weights: str | None = None,
     se: str | None = None,
     folds_by: str | None = None,
 ) -> Dataset:
-    """The columns of a formula, from a path, a pandas or Polars frame or a dictionary of columns.
+    """The columns of a formula.
 
     Each `named` column is a feature or an error, and an empty cell in it drops the row. It may be text that differs
-    in every row, and is text if `options.levels` lists it. With `others`, every other usable column is a feature too.
+    in every row, and is text if `options.levels` lists it. Each `offered` column is a feature too if it is usable.
     """
     from bayescompare.data.reading.features import Role
-    from bayescompare.data.reading.frames import sheet_from_frame
     from bayescompare.data.reading.training import Request
 
-    request = Request(tuple(dict.fromkeys(named)), others, Role.TERM, weights, se, folds_by)
-    if isinstance(table, str | os.PathLike):
-        return _read_file(table, target, request, options)
-    return _training_data(sheet_from_frame(table), target, request, options)
+    request = Request(tuple(dict.fromkeys(named)), bool(offered), Role.TERM, weights, se, folds_by, frozenset(offered))
+    return _training_data(sheet, target, request, options)
 
 
 def read_matching(
@@ -118,13 +136,12 @@ def read_matching(
     return data
 
 
-def _read_file(path: str | os.PathLike[str], target: str, request: "Request", options: ReadOptions) -> Dataset:
+@contextmanager
+def _open_file(path: str | os.PathLike[str], target: str, options: ReadOptions) -> Iterator["Sheet"]:
     from bayescompare.data.reading.files import naming, read_sheet
 
     with naming(path):
-        data = _training_data(read_sheet(Path(path), [target], options), target, request, options)
-    data.source = os.fspath(path)
-    return data
+        yield read_sheet(Path(path), [target], options)
 
 
 def _training_data(sheet: "Sheet", target: str, request: "Request", options: ReadOptions) -> Dataset:

@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+
 from bayescompare.algebra.problem import Problem
 from bayescompare.basics.phrases import counted, listing
 from bayescompare.data.dataset import Dataset
 from bayescompare.model.model import Model
+from bayescompare.model.target import target_column, transform_of
 from bayescompare.scores.score import Score
 
 FORMAT = 1
@@ -27,7 +30,7 @@ def describe_model(model: Model) -> str:
     return ", ".join([*parts, priors, f"{model.noise} noise"])
 
 
-def describe_data(problem: Problem, test: Dataset | None = None) -> str:
+def describe_data(problem: Problem, test: Dataset | None = None, with_scale: bool = True) -> str:
     data, design = problem.data, problem.design
     uses = [f"numeric: {listing(design.numeric_names)}"] if design.numeric_names else []
     if design.levels:
@@ -36,9 +39,35 @@ def describe_data(problem: Problem, test: Dataset | None = None) -> str:
     if uses:
         features += f" ({'; '.join(uses)})"
     text = [f"{data.source or 'Data'}: {counted(len(data), 'row')}, target {data.target_name}, {features}."]
+    text += _describe_rows(problem.data)
+    if with_scale and (scale := describe_scale(problem.model, data)):
+        text.append(scale)
     if test is not None:
         text.append(" ".join(filter(None, [f"Test set: {counted(len(test), 'row')}.", test.dropped_note, *test.notes])))
     return "\n".join([*text, *problem.notes])
+
+
+def _describe_rows(data: Dataset) -> list[str]:
+    sentences = []
+    column = data.inputs.weights_column
+    if data.inputs.known_noise:
+        sentences.append(f"Each row has a known standard error{f' ({column})' if column else ''}, so β is 1.")
+    elif data.inputs.weights is not None:
+        sentences.append(f"Rows are weighted{f' by {column}' if column else ''}: the noise variance is 1/(β × weight).")
+    if data.clusters is not None:
+        levels = f"levels of {data.clusters_column}" if data.clusters_column else "clusters"
+        sentences.append(
+            f"S-fold and validation hold out whole {levels} ({len(np.unique(data.clusters)):,} in all). "
+            "LOO, PSIS-LOO and WAIC still leave out single rows."
+        )
+    return sentences
+
+
+def describe_scale(model: Model, data: Dataset) -> str:
+    """A sentence if the target is transformed."""
+    if transform_of(model) is None:
+        return ""
+    return f"Predictions and scores are on the scale of {data.target_name}, not of {target_column(model, data)}."
 
 
 def data_summary(problem: Problem, test: Dataset | None = None) -> dict[str, Any]:
@@ -47,6 +76,10 @@ def data_summary(problem: Problem, test: Dataset | None = None) -> dict[str, Any
         "source": data.source,
         "rows": len(data),
         "target": data.target_name,
+        "target_transform": transform_of(problem.model),
+        "weights": None if data.inputs.known_noise else data.inputs.weights_column,
+        "se": data.inputs.weights_column if data.inputs.known_noise else None,
+        "folds_by": data.clusters_column,
         "features": design.features,
         "text_features": {name: levels.tolist() for name, levels in design.levels.items()},
         "left_out": problem.left_out,

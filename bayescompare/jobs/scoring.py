@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from functools import partial
 
-from bayescompare.algebra.problem import Problem
-from bayescompare.basics.errors import describe
+from bayescompare.algebra.problem import Problem, require_dataset
+from bayescompare.basics.errors import InputError, describe
 from bayescompare.data.dataset import Dataset, as_inputs
+from bayescompare.data.names import find_columns, name_key
 from bayescompare.data.weights import require_standard_errors
 from bayescompare.jobs.settings import Settings, Steps
 from bayescompare.model.design import Design
+from bayescompare.model.levels import learn_levels
+from bayescompare.model.target import require_test_scale
 from bayescompare.posterior.fit import Fit
 from bayescompare.scores.folds import Fold, s_folds, sample_rows, score_folds, score_test, validation_split
 from bayescompare.scores.score import SCORE_NAMES, Score
@@ -28,9 +32,43 @@ def noting_failure(notes: list[str], loss: str) -> Iterator[None]:
 
 def require_test(test: Dataset | None, data: Dataset, design: Design) -> None:
     """Fail before the work, not after it."""
-    if test is not None:
-        as_inputs(test, data.inputs, design.features)
-        require_standard_errors(test.inputs.weights, design.noise.known)
+    if test is None:
+        return
+    require_dataset(test)
+    require_test_scale(design.model, data, test)
+    inputs = as_inputs(test, data.inputs, design.features)
+    require_standard_errors(test.inputs.weights, design.noise.known)
+    if test.inputs.weights is not None and test.inputs.known_noise != design.noise.known:
+        raise InputError("The test rows have standard errors, but the training rows have none. Give both or neither.")
+    if design.model.formula:
+        from bayescompare.model.formula import require_usable
+
+        try:
+            require_usable((*design.flat, *design.blocks), inputs, test.lines)
+        except InputError as error:
+            raise InputError(f"{test.source or 'The test rows'}: {error}") from None
+
+
+def with_clusters(data: Dataset, folds_by: str | None) -> Dataset:
+    """The same data, with the rows of each level of that column to be held out together."""
+    require_dataset(data)
+    if folds_by is None:
+        return data
+    if not isinstance(folds_by, str):
+        raise InputError("folds_by must be a column's name. For a label on each row, use Dataset(X, t, clusters=…).")
+    if data.clusters_column is not None and name_key(folds_by) == name_key(data.clusters_column):
+        return data
+    try:
+        name = data.inputs.names[find_columns([folds_by], data.inputs.names)[0]]
+    except InputError as error:
+        raise InputError(
+            f"{error} To hold out the levels of a column that is not a feature, give folds_by to read_table or "
+            "from_formula, or clusters to Dataset."
+        ) from None
+    levels, codes = learn_levels(data.inputs, name)
+    clustered = copy(data)
+    clustered.clusters, clustered.clusters_column = levels[codes], name
+    return clustered
 
 
 def make_splits(problem: Problem, settings: Settings) -> dict[str, list[Fold]]:

@@ -9,11 +9,13 @@ from bayescompare.basics.arrays import Array, row_blocks
 from bayescompare.basics.errors import InputError
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.inputs import Inputs
+from bayescompare.data.names import find_columns
 from bayescompare.model.blocks import Block, Expanded, Indicator, Levels, Ones
 from bayescompare.model.design import MOST_GROUPS, Design, distinct_names
 from bayescompare.model.levels import Labels, learn_levels
 from bayescompare.model.model import Model
 from bayescompare.model.noise import Noise
+from bayescompare.model.target import require_scale
 
 
 def learn_design(model: Model, data: Dataset) -> Design:
@@ -101,20 +103,16 @@ def _moments(x: Array) -> tuple[Array, Array]:
 
 
 def _of_formula(model: Model, noise: Noise, data: Dataset) -> Design:
-    from bayescompare.data.names import name_key
     from bayescompare.model.formula import learn_blocks
 
     formula, inputs = model.parsed_formula, data.inputs
     assert formula is not None
-    if name_key(formula.target_label) != name_key(data.target_name):
-        raise formula.left.place.error(
-            f"The formula's target is {formula.target_label}, but the data's is {data.target_name}. "
-            "from_formula reads a table with the formula's own target."
-        )
+    require_scale(model, data)
     learnt = learn_blocks(formula, inputs, data.lines)
     blocks = tuple(block for group in learnt.groups.values() for block in group)
     read = inputs.in_order([name for block in (*learnt.flat, *blocks) for name in block.features])
-    only_levels = {formula.spelling(inputs.names)[name] for name in formula.level_columns} | set(inputs.text)
+    level_columns = {inputs.names[find_columns([name], inputs.names)[0]] for name in formula.level_columns}
+    only_levels = level_columns | set(inputs.text)
     return Design(
         model,
         noise,

@@ -78,9 +78,10 @@ def _weights(rows: Rows, trained_on: Inputs, is_test: bool) -> Array | None:
         return None
     sheet, name, known_noise = rows.sheet, trained_on.weights_column, trained_on.known_noise
     weights = np.full(len(sheet.lines), np.nan)
-    others = [heading for heading in sheet.names if heading not in trained_on.names]
+    features = set(trained_on.names) - {name}
+    others = [heading for heading in sheet.names if heading not in features]
     if name is not None and name_key(name) in map(name_key, others):
-        column = sheet.columns[find_columns([name], sheet.names, trained_on.names)[0]]
+        column = sheet.columns[find_columns([name], sheet.names, features)[0]]
         weights = rows.weights(replace(column, name=name), known_noise, seek_codes=is_test)
         if known_noise and is_test:
             rows.cost(name, np.isnan(weights))

@@ -29,6 +29,8 @@ class Request:
     weights: str | None = None
     se: str | None = None
     folds_by: str | None = None
+    offered: frozenset[str] | None = None
+    """The only names that `others` takes in, if not all."""
 
 
 def training_data(sheet: Sheet, target: Column, request: Request, options: ReadOptions) -> Dataset:
@@ -38,10 +40,13 @@ def training_data(sheet: Sheet, target: Column, request: Request, options: ReadO
     weighing = _find_one(sheet, request.se if known_noise else request.weights)
     clustering = _find_one(sheet, request.folds_by)
     named = _find_named(sheet, request.named)
-    _refuse_clashes(target, named, weighing, clustering, options)
+    # A formula may name the standard errors, as Egger's test for small-study effects does.
+    _refuse_clashes(target, named, weighing, clustering, options, may_name_weights=request.role is Role.TERM)
     roles = dict.fromkeys(named, request.role)
     if request.others:
-        others = [column for column in sheet.columns if column not in (target, weighing)]
+        others = [column for column in sheet.columns if column in roles or column not in (target, weighing)]
+        if request.offered is not None:
+            others = [column for column in others if column in roles or column.name in request.offered]
         others = [column for column in others if column.name not in options.exclude]
         require_distinct([column.name for column in others if column.name])
         roles = {column: roles.get(column, Role.FOUND) for column in others}
@@ -94,12 +99,17 @@ def _with_exact_names(options: ReadOptions, sheet: Sheet) -> ReadOptions:
 
 
 def _refuse_clashes(
-    target: Column, named: list[Column], weighing: Column | None, clustering: Column | None, options: ReadOptions
+    target: Column,
+    named: list[Column],
+    weighing: Column | None,
+    clustering: Column | None,
+    options: ReadOptions,
+    may_name_weights: bool,
 ) -> None:
     for column, part in ((target, "is the target"), (weighing, "holds the weights or standard errors")):
         if column is None:
             continue
-        if column in named:
+        if column in named and (column is target or not may_name_weights):
             raise InputError(f"Column {column.name!r} {part}, so it cannot be a feature too.")
         if column.name in options.levels:
             raise InputError(f"Column {column.name!r} {part}, so it cannot hold levels. Take it out of --levels.")

@@ -10,7 +10,7 @@ from bayescompare.basics.errors import describe
 from bayescompare.basics.options import SCORED_ROWS, changed_options
 from bayescompare.data.dataset import Dataset
 from bayescompare.jobs.comparison.result import Comparison
-from bayescompare.jobs.scoring import Scores, make_splits, noting_failure, require_test, score_splits
+from bayescompare.jobs.scoring import Scores, make_splits, noting_failure, require_test, score_splits, with_clusters
 from bayescompare.jobs.settings import Job, Progress, Settings, Steps
 from bayescompare.methods import Asked, choose_methods, require_read
 from bayescompare.methods.method import Method, Outline
@@ -30,6 +30,7 @@ def compare(
     methods: Asked = None,
     *,
     folds: int = 10,
+    folds_by: str | None = None,
     validation: float = 0.0,
     test: Dataset | None = None,
     truth: Dataset | None = None,
@@ -45,6 +46,7 @@ def compare(
         data: The training rows.
         methods: By default those of "evidence", "exact", "nuts" and "advi" that suit the model.
         folds: Of S-fold cross-validation, which 0 skips.
+        folds_by: A feature whose levels are held out whole by S-fold and validation. LOO still leaves out single rows.
         validation: A share of the rows to hold out once.
         test: Rows to score that no fit sees.
         truth: Noise-free targets, for the ratio path.
@@ -61,7 +63,7 @@ def compare(
     """
     job = plan_comparison(
         model,
-        data,
+        with_clusters(data, folds_by),
         methods,
         options,
         test,

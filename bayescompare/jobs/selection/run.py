@@ -9,7 +9,7 @@ from bayescompare.algebra.problem import prepare, require_dataset
 from bayescompare.basics.errors import InputError, describe
 from bayescompare.basics.options import SCORED_ROWS, SELECTION_VALIDATION, changed_options
 from bayescompare.data.dataset import Dataset
-from bayescompare.jobs.scoring import make_splits, noting_failure, require_test, score_splits
+from bayescompare.jobs.scoring import make_splits, noting_failure, require_test, score_splits, with_clusters
 from bayescompare.jobs.selection.record import Candidate, Selection
 from bayescompare.jobs.settings import Job, Progress, Settings, Steps
 from bayescompare.methods import choose_methods, reference_method, require_read
@@ -28,6 +28,7 @@ def select(
     method: str | Method | None = None,
     *,
     folds: int = 10,
+    folds_by: str | None = None,
     validation: float = SELECTION_VALIDATION,
     test: Dataset | None = None,
     seed: int = 0,
@@ -50,6 +51,7 @@ def select(
     Example:
         >>> select([Model(f"poly_{degree}") for degree in range(4)], outliers()).best["elpd_loo"]
     """
+    data = with_clusters(data, folds_by)
     job = plan_selection(
         models, data, method, options, test, folds=folds, validation=validation, seed=seed, scored_rows=scored_rows
     )

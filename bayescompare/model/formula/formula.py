@@ -30,6 +30,8 @@ class Formula:
     """Every column that is named on the right."""
     level_columns: tuple[str, ...]
     """Those of them that are used only after a | or in factor(), and so need not hold numbers."""
+    removed_columns: tuple[str, ...]
+    """Those of them that no term reads, as in . - id."""
     wants_other_columns: bool
     """Whether it has a dot or a pattern."""
     left: Node = field(compare=False, repr=False)
@@ -102,13 +104,14 @@ def _parse_formula(text: str) -> Formula:
     columns = tuple(dict.fromkeys(node.value for node in _names(right)))
     # Until there is a table, each dot and pattern stands for one column of its own.
     others = {node: [f"`{node.place.text}`"] for node in right.walk() if node.kind in ("dot", "string")}
-    read_terms(right, {name: name for name in columns}, others)
+    read = read_terms(right, {name: name for name in columns}, others).columns
     for node in _names(right):
         if node.value == target:
             raise _target_on_right(node)
     numeric = _maybe_numeric(right)
-    level_columns = tuple(name for name in columns if name not in numeric)
-    return Formula(text, target, transform, columns, level_columns, bool(others), left, right)
+    level_columns = tuple(name for name in columns if name in read and name not in numeric)
+    removed = tuple(name for name in columns if name not in read)
+    return Formula(text, target, transform, columns, level_columns, removed, bool(others), left, right)
 
 
 def _read_target(left: Node) -> tuple[str, str | None]:

@@ -77,7 +77,8 @@ def learn_blocks(formula: Formula, inputs: Inputs, lines: Sequence[int] | np.nda
 def _terms(formula: Formula, training: Training) -> tuple[Terms, tuple[str, ...]]:
     """The terms in the table's own names, and the constant columns that dots and patterns left out."""
     inputs = training.inputs
-    spelling = formula.spelling(inputs.names)
+    excluded = [name for name in inputs.reading.exclude if name not in inputs.names] if formula.removed_columns else []
+    spelling = formula.spelling((*inputs.names, *excluded))
     named = {formula.target, *spelling.values()}
     others = find_others(formula.right, [name for name in inputs.names if name not in named])
     offered = inputs.in_order([name for names in others.values() for name in names])

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bayescompare.model.formula.arithmetic import columns_read
 from bayescompare.model.formula.place import Place
 from bayescompare.model.formula.variables import Variable
 
@@ -61,3 +62,18 @@ class Terms:
     flat: tuple[Interaction, ...]
     """In R's order: main effects, then pairs, and so on. Each smooth's straight part is among them."""
     groups: tuple[GroupTerm, ...]
+
+    @property
+    def columns(self) -> set[str]:
+        """Those that any term reads."""
+        variables = [variable for term in self.flat for variable in term.variables]
+        columns: set[str] = set()
+        for group in self.groups:
+            if isinstance(group, LevelTerm):
+                columns.update(group.factors)
+                variables += group.slope.variables if group.slope else ()
+            elif isinstance(group, SmoothTerm):
+                variables.append(group.variable)
+            else:
+                variables += group.variables
+        return columns.union(*(columns_read(variable.steps) for variable in variables))
