@@ -4,10 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from grouped import Dense
 from pytest import approx
 from reference import INFERRING, basis_of, case
+from scipy import stats
 
 import bayescompare as bc
+from bayescompare.cli.main import main
+from bayescompare.methods import METHODS
 from bayescompare.posterior.precisions import Points
 from bayescompare.scores.distance import MONTE_CARLO_ERRORS, Reference
 from bayescompare.scores.folds import s_folds
@@ -127,3 +131,61 @@ def test_dyestuff_gives_the_published_reml_fit():
     fit = bc.fit(bc.Model(), case("dyestuff"), "evidence")
     assert (1 / fit.alpha.median, 1 / fit.beta.median) == approx((1764.05, 2451.25), abs=0.005)
     assert -2 * fit.log_evidence == approx(319.654, abs=5e-4)
+
+
+@pytest.mark.parametrize("prior", ["gamma:2,2", "log-normal:0,1"])
+def test_a_hyperprior_that_bounds_beta_makes_repeated_rows_usable(prior):
+    wide = case("wide")
+    repeated = bc.Dataset(np.vstack([wide.inputs.numeric, wide.inputs.numeric[2]]), np.append(wide.t, wide.t[2]))
+    comparison = bc.compare(bc.Model(prior=prior), repeated, "evidence,exact", folds=3)
+    assert "repeated rows" in comparison.failures["evidence"]
+    assert not [note for note in comparison.notes if "exact" in note or "verdict" in note]
+    fit = comparison.fits["exact"]
+    density = {
+        "gamma:2,2": lambda sd: stats.gamma(2, scale=0.5).logpdf(sd**-2) + np.log(2 / sd**3),
+        "log-normal:0,1": stats.lognorm(1).logpdf,
+    }[prior]
+    assert fit.log_evidence == approx(Dense(fit).grid([np.arange(-7, 4, 0.1)] * 2, density)[2], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("model", "methods", "options"),
+    [
+        (bc.Model(), "evidence,exact", {"shortcut": True}),
+        (bc.Model(), "evidence,advi", {"joint": True}),
+        (bc.Model(), "exact", {"draws": 50}),
+        (bc.Model(noise="student-t"), None, {"alpha": 1.0}),
+    ],
+)
+def test_an_option_that_no_method_reads_is_refused(model, methods, options):
+    with pytest.raises(bc.InputError, match=f"{next(iter(options))} is used only by the method"):
+        bc.compare(model, LINE, methods, **options)
+
+
+def test_too_few_draws_for_psis_cost_only_that_score():
+    comparison = bc.compare(bc.Model(), LINE, draws=10, chains=2, retries=0, folds=2)
+    assert list(comparison.fits) == ["evidence", "exact", "nuts", "advi"]
+    assert any("PSIS needs" in note for note in comparison.notes)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "scoring.score_test",
+        "comparison.run.reach_verdict",
+        "comparison.run.trace_path",
+        "comparison.run.evidence_surface",
+    ],
+)
+def test_no_failure_after_the_fits_loses_them(monkeypatch, tmp_path, step):
+    monkeypatch.setattr(f"bayescompare.jobs.{step}", lambda *arguments: 1 / 0)
+    comparison = bc.load(bc.save(bc.compare(bc.Model(), LINE, "evidence,exact", test=LINE), tmp_path))
+    assert list(comparison.fits) == ["evidence", "exact"]
+    assert "ZeroDivisionError" in repr(comparison)
+
+
+def test_a_failed_method_is_named_on_standard_error_and_exits_with_one(monkeypatch, tmp_path, capsys):
+    monkeypatch.setitem(METHODS, "evidence", replace(METHODS["evidence"], function=lambda *_: 1 / 0))
+    assert main(["compare", "--methods", "evidence,exact", "--no-report", "--out", str(tmp_path)]) == 1
+    assert "evidence failed" in capsys.readouterr().err
+    assert list(bc.load(tmp_path).fits) == ["exact"]

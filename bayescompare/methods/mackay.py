@@ -56,6 +56,9 @@ def fit_mackay(problem: Problem, rng: np.random.Generator, options: MackayOption
     log_alpha, log_beta = np.log(path[-1].alpha), float(np.log(path[-1].beta))
     log_ratios = (log_alpha - log_beta)[None]
     pruned |= solver.determined(log_ratios).parameters[0] < 1 / BOUNDARY_DISTANCE
+    notes = [] if converged else [f"Still moving after {options.max_iterations:,} iterations."]
+    if noiseless:
+        notes.append("It climbs to β = ∞, where the fit passes through every row.")
     origin = f"α = {number(options.start_alpha)} and β = {number(start.beta)}"
     details = [f"{counted(len(path) - 1, 'iteration')} from {origin}"]
     if options.shortcut:
@@ -69,7 +72,7 @@ def fit_mackay(problem: Problem, rng: np.random.Generator, options: MackayOption
         diagnostics={"iterations": len(path) - 1},
         iterates=Iterates(*map(np.array, zip(*path, strict=True))),
         details=tuple(details),
-        notes=() if converged else (f"Still moving after {options.max_iterations:,} iterations.",),
+        notes=tuple(notes),
     )
 
 
