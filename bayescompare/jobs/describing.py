@@ -11,7 +11,7 @@ from bayescompare.model.model import Model
 from bayescompare.model.target import target_column, transform_of
 from bayescompare.scores.score import Score
 
-FORMAT = 1
+FORMAT = 2
 """Of saved results, and of the JSON."""
 
 

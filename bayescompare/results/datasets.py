@@ -53,14 +53,14 @@ def write_dataset(data: Dataset, path: Path) -> None:
         facts["clusters"] = {"column": data.clusters_column}
     table = pa.Table.from_arrays(columns, names=names, metadata={"bayescompare": json.dumps(facts)})
     with path.open("wb") as stream:  # PyArrow cannot open every name that the system can
-        pq.write_table(table, stream, use_dictionary=list(inputs.text))
+        pq.write_table(table, stream, use_dictionary=list(inputs.text), write_page_checksum=True)
 
 
 def read_dataset(path: Path) -> Dataset:
     """Format 1 has no weights, clusters, notes or reading options."""
     import pyarrow.parquet as pq
 
-    with path.open("rb") as stream, pq.ParquetFile(stream) as file:
+    with path.open("rb") as stream, pq.ParquetFile(stream, page_checksum_verification=True) as file:
         table = file.read()
     facts = json.loads(table.schema.metadata[b"bayescompare"])
     columns = [column.to_numpy() for column in table.columns]

@@ -20,10 +20,10 @@ from bayescompare.jobs.comparison import Comparison
 from bayescompare.jobs.describing import FORMAT
 from bayescompare.jobs.selection import Selection
 from bayescompare.jobs.settings import Job, Progress, Provenance, Settings, library_versions
-from bayescompare.methods import METHODS
 from bayescompare.model.model import Model
 from bayescompare.results.netcdf import write_netcdf
-from bayescompare.results.records import DATA_FILE, RECORDS_FILE, TEST_FILE, read_records, write_records
+from bayescompare.results.plain_files import ARRAYS_FILE, RECORDS_FILE
+from bayescompare.results.records import DATASET_FILE, read_records, write_records
 from bayescompare.results.staging import PREFIX, staged, write_files
 
 type Result = Comparison | Selection
@@ -33,7 +33,8 @@ SUMMARY_FILE = "summary.json"
 """Moved into place last, so it marks a result as complete."""
 OWNER_FILE = ".bayescompare"
 """Written first. It says which result the files belong to, even if they are not all there."""
-OWN_NAMES = {SUMMARY_FILE, RECORDS_FILE, DATA_FILE, TEST_FILE, "report.html", *(f"{name}.nc" for name in METHODS)}
+OWN_NAMES = {SUMMARY_FILE, RECORDS_FILE, ARRAYS_FILE, "result.npz", "report.html"}
+"""With the datasets and the draws. Format 1 had result.npz."""
 LONGEST_SAVE = 3600
 """In seconds."""
 
@@ -84,27 +85,30 @@ def run_and_save(
     """The result, its folder and its summary. The folder is checked before any work, and by default named by `name`."""
     identity = fingerprint(job.models, job.settings, (job.data, job.test), library_versions())
     folder = folder or default_result_folder(job.data, identity, name)
-    require_available(folder, identity)
+    require_available(folder, identity, job.settings.names)
     result = replace(job.run(progress), provenance=Provenance(command=command))
     if before_saving:
         before_saving(result)
     return result, folder, write_result(result, folder, identity)
 
 
-def require_available(folder: Path, identity: str) -> None:
-    """Refuse a folder where saving would replace anything but this same result."""
+def require_available(folder: Path, identity: str, methods: Iterable[str] = ()) -> None:
+    """Refuse a folder where saving would replace anything but this same result, whose fits are by `methods`."""
+    draws = {f"{name}.nc".lower() for name in methods}  # some file systems ignore case
     existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"Cannot save in {folder}: {existing} is not a folder that can be written to.")
     if (folder / OWNER_FILE).exists():
         if (folder / OWNER_FILE).read_bytes() != identity.encode():
             raise InputError(f"{folder} holds a different result. Choose another folder, or remove that one first.")
-    elif existing == folder and (taken := [path.name for path in folder.iterdir() if _is_own(path)]):
-        raise InputError(f"{folder} already has a {min(taken)} that is not this result's. Choose another folder.")
+    elif existing == folder:
+        taken = [path.name for path in folder.iterdir() if _is_own(path) or path.name.lower() in draws]
+        if taken:
+            raise InputError(f"{folder} already has a {min(taken)} that is not this result's. Choose another folder.")
 
 
 def _is_own(path: Path) -> bool:
-    return path.name in OWN_NAMES or path.match("candidate*.nc")
+    return path.name in OWN_NAMES or path.match("candidate*.nc") or bool(DATASET_FILE.fullmatch(path.name))
 
 
 def save(result: Result, folder: str | os.PathLike[str] | None = None) -> Path:
@@ -119,7 +123,7 @@ def save(result: Result, folder: str | os.PathLike[str] | None = None) -> Path:
 
 def write_result(result: Result, folder: Path, identity: str) -> dict[str, Any]:
     """Returns the summary as saved."""
-    require_available(folder, identity)
+    require_available(folder, identity, result.settings.names)
     _clear_unlocked_leftovers(folder)
     if isinstance(result, Comparison):
         fits = result.fits
@@ -139,7 +143,8 @@ def _clear_unlocked_leftovers(folder: Path) -> None:
     for staging in folder.glob(PREFIX + "????????"):
         with suppress(OSError):
             files = list(staging.iterdir())
-            if files and all(_is_own(path) and time.time() - path.stat().st_mtime > LONGEST_SAVE for path in files):
+            ours = all(_is_own(path) or path.suffix == ".nc" for path in files)
+            if files and ours and all(time.time() - path.stat().st_mtime > LONGEST_SAVE for path in files):
                 shutil.rmtree(staging)
 
 
@@ -159,7 +164,13 @@ def claim(folder: Path, identity: str) -> None:
 
 
 def load(folder: str | os.PathLike[str]) -> Result:
-    """A saved comparison or selection, whole."""
+    """The comparison or selection saved in that folder, whole, by this release or an earlier one.
+
+    Nothing is refitted, and no code is read from the files. A damaged result raises InputError.
+
+    Example:
+        >>> load("results/first").fits["exact"].predict([[50.0]]).mean
+    """
     folder = Path(folder)
     if not (folder / SUMMARY_FILE).is_file():
         if any(folder.glob("trials.*")):
@@ -168,8 +179,10 @@ def load(folder: str | os.PathLike[str]) -> Result:
         raise InputError(f"{folder} holds no complete result: {SUMMARY_FILE} is missing.{unfinished}")
     try:
         version = json.loads((folder / SUMMARY_FILE).read_bytes())["format"]
-        if version == FORMAT:
-            return read_records(folder)
-    except (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile) as error:
+        if version in range(1, FORMAT + 1):
+            return read_records(folder, version)
+    except InputError as error:
+        raise InputError(f"The result in {folder} cannot be opened. {error}") from error
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, EOFError, BadZipFile) as error:
         raise InputError(f"The result in {folder} is damaged or incomplete: {error}") from error
-    raise InputError(f"{folder} has format {version}, and this release reads format {FORMAT}. Upgrade bayescompare.")
+    raise InputError(f"{folder} has format {version}, and this release reads up to {FORMAT}. Upgrade bayescompare.")

@@ -1,4 +1,3 @@
-import json
 import shutil
 import subprocess
 from dataclasses import replace
@@ -8,7 +7,6 @@ import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
-from pytest import approx
 from reference import case
 
 import bayescompare as bc
@@ -48,19 +46,6 @@ def test_a_saved_comparison_is_whole_and_predicts_exactly_as_the_live_one(tmp_pa
 def test_a_saved_selection_is_whole(tmp_path):
     live = bc.select([bc.Model(f"poly_{degree}") for degree in range(3)], case("bishop"))
     assert bc.load(bc.save(live, tmp_path)).to_dict() == live.to_dict()
-
-
-@pytest.mark.parametrize("name", ["comparison", "student-t", "selection"])
-def test_results_saved_in_format_1_still_open(name):
-    result, summary = bc.load(SAVED / name), json.loads((SAVED / name / "summary.json").read_text())
-    key = "candidates" if name == "selection" else "methods"
-    assert pd.json_normalize(result.to_dict()[key]).iloc[0].dropna().astype(object).filter(
-        like="elpd"
-    ).tolist() == approx(pd.json_normalize(summary[key]).iloc[0].dropna().astype(object).filter(like="elpd").tolist())
-    fits = result.fits if name != "selection" else {"best": result.choose()}
-    expected = json.loads((SAVED / "predictions.json").read_text())[name]
-    for method, fit in fits.items():
-        assert fit.predict([[2.5]]).to_frame().drop(columns="sd").iloc[0].tolist() == approx(expected[method])
 
 
 def test_the_default_folder_is_per_result_and_ignored_by_git(tmp_path, monkeypatch):
@@ -122,7 +107,7 @@ def test_a_damaged_or_newer_result_is_named(tmp_path, name, content, message):
 
 @pytest.mark.parametrize("broken", ["evidence", "exact"])
 def test_one_methods_failure_keeps_the_others(tmp_path, monkeypatch, broken):
-    monkeypatch.setitem(METHODS, broken, replace(METHODS[broken], fit=lambda *_: 1 / 0))
+    monkeypatch.setitem(METHODS, broken, replace(METHODS[broken], function=lambda *_: 1 / 0))
     result = bc.load(bc.save(quick(), tmp_path))
     assert len(result.fits) == 1
     assert result.to_dict()["methods"][broken] == {"converged": False, "error": "ZeroDivisionError: division by zero"}

@@ -40,7 +40,7 @@ def test_a_full_disk_in_the_netcdf_write_is_a_message_and_keeps_the_earlier_resu
     subprocess.run(command, check=True, capture_output=True)
     before = contents(tmp_path)
     limit = len(before["exact.nc"]) - 1000
-    assert limit > max(len(before["result.npz"]), len(before["data.parquet"]))
+    assert limit > max(len(before["result.json"]), len(before["arrays.h5"]), len(before["data.parquet"]))
 
     def fill_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))

@@ -1,0 +1,89 @@
+"""The saved keys of a model, its design and its reduced rows."""
+
+from bayescompare.algebra.cholesky import CholeskySolver
+from bayescompare.algebra.problem import Problem
+from bayescompare.algebra.spectral import SpectralSolver
+from bayescompare.algebra.spectrum import FlatFit, Spectrum
+from bayescompare.model.blocks import Expanded, Indicator, Levels, Ones
+from bayescompare.model.design import Design
+from bayescompare.model.formula import FlatTerm, Slopes, Smooth, Standardised
+from bayescompare.model.model import Model
+from bayescompare.model.noise import Noise
+from bayescompare.results.codecs import (
+    ARRAY,
+    FLAG,
+    INTEGER,
+    LABELS,
+    NUMBER,
+    TEXT,
+    ByName,
+    Leaf,
+    Many,
+    OneOf,
+    Record,
+    Shared,
+)
+
+TEXTS = Many(TEXT)
+DATASETS = "datasets"
+DATASET = Shared(DATASETS, Leaf(lambda data: data, lambda data: data), lambda _: "data")
+"""This table holds the datasets themselves, since each has a file of its own."""
+
+MODEL = Record(
+    Model,
+    basis=TEXT,
+    intercept=TEXT,
+    standardize=FLAG,
+    prior=TEXT,
+    alpha_prior=TEXT,
+    beta_prior=TEXT,
+    noise=TEXT,
+    formula=TEXT,
+    ard=FLAG,
+)
+STEPS = Many(TEXTS)
+BLOCK = OneOf(
+    ones=Record(Ones),
+    expanded=Record(
+        Expanded, features=TEXTS, basis=TEXT, centre=ARRAY, scale=ARRAY, low=ARRAY, high=ARRAY, straight_beyond=FLAG
+    ),
+    indicator=Record(Indicator, feature=TEXT, levels=LABELS, centre=NUMBER, scale=NUMBER),
+    levels=Record(Levels, factors=TEXTS, levels=LABELS, slope=TEXT),
+    slopes=Record(Slopes, label=TEXT, steps=STEPS, factors=TEXTS, levels=LABELS, slope=TEXT),
+    standardised=Record(Standardised, label=TEXT, steps=STEPS, centre=NUMBER, scale=NUMBER),
+    term=Record(
+        FlatTerm, label=TEXT, steps=STEPS, parts=TEXTS, factors=TEXTS, levels=Many(TEXTS), skipped=Many(INTEGER)
+    ),
+    smooth=Record(Smooth, label=TEXT, steps=STEPS, low=NUMBER, high=NUMBER, mean=NUMBER, mixing=ARRAY),
+)
+DESIGN = Record(
+    Design,
+    model=MODEL,
+    noise=Record(Noise, family=TEXT, known=FLAG),
+    flat=Many(BLOCK),
+    blocks=Many(BLOCK),
+    groups=ByName(INTEGER),
+    numeric_names=TEXTS,
+    levels=ByName(LABELS),
+    constant_features=TEXTS,
+    centres_levels=FLAG,
+)
+SPECTRUM = Record(
+    Spectrum,
+    singular=ARRAY,
+    directions=ARRAY,
+    projection=ARRAY,
+    residual_ss=NUMBER,
+    rows=INTEGER,
+    flat=Record(FlatFit, basis=ARRAY, target=ARRAY, root=ARRAY, log_volume=NUMBER),
+    known_noise=FLAG,
+)
+SOLVER = Shared(
+    "solvers",
+    OneOf(
+        spectral=Record(SpectralSolver, spectrum=SPECTRUM),
+        cholesky=Record(CholeskySolver, spectrum=SPECTRUM, sizes=Many(INTEGER)),
+    ),
+    lambda _: "solver",
+)
+PROBLEM = Shared("problems", Record(Problem, design=DESIGN, data=DATASET, solver=SOLVER), lambda _: "problem")
