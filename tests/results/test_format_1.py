@@ -13,6 +13,8 @@ import bayescompare as bc
 SAVED = Path(__file__).parent / "format-1"
 NAMES = sorted(path.name for path in SAVED.iterdir() if path.is_dir())
 ESTIMATES = json.loads((SAVED / "estimates.json").read_text())
+CUT_TAIL = 2e-4
+"""Version 0.1.0 cut the tail of exact sds. At worst here it gave 0.132504, where a dense grid gives 0.132518."""
 
 
 def fits_of(result):
@@ -35,8 +37,7 @@ def test_every_value_of_the_old_summary_comes_back(name):
     del then["format"], then["file_notes"]
     now = dict(leaves(bc.load(SAVED / name).to_dict()))
     for path, value in leaves(then):
-        # The exact posterior's sds now take in more of its tail.
-        tolerance = 1e-4 if "exact" in path and path[-1] == "sd" else 1e-9
+        tolerance = CUT_TAIL if "exact" in path and path[-1] == "sd" else 1e-9
         assert now[path] == (approx(value, rel=tolerance) if isinstance(value, float) else value), path
 
 
@@ -64,7 +65,7 @@ def test_levels_and_splines_keep_the_model_that_they_were_fitted_with(name):
             assert list(fit.coefficients.names) == then["coefficient_names"]
         for part, estimates in now.items():
             for column, values in estimates.to_frame().items():
-                tolerance = 1e-4 if (fit.method, column) == ("exact", "sd") else 1e-9
+                tolerance = CUT_TAIL if (fit.method, column) == ("exact", "sd") else 1e-9
                 expected = np.array(then[part][column], dtype=float)
                 assert values.to_numpy() == approx(expected, rel=tolerance), (key, part, column)
 
@@ -78,8 +79,11 @@ def test_an_old_result_is_scored_as_it_was_and_saves_in_the_new_format(tmp_path,
     assert repr(again) == repr(old)
     for key, fit in fits_of(again).items():
         scores = old.scores[key] if isinstance(old, bc.Comparison) else old.candidates[key].scores
-        if saved := scores.get("loo", scores.get("psis")):
-            assert bc.loo(fit).pointwise == approx(saved.pointwise, abs=1e-4)
+        if "loo" in scores:
+            assert bc.loo(fit).pointwise == approx(scores["loo"].pointwise, abs=1e-6)
+        elif "waic" in scores:  # PSIS now allows for the chains' efficiency, so only WAIC is as it was
+            assert bc.waic(fit).pointwise == approx(scores["waic"].pointwise)
+            assert np.isfinite(bc.loo(fit).elpd)
         else:
             assert np.isfinite(bc.loo(fit, np.arange(2)).elpd)
 
