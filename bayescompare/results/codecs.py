@@ -96,6 +96,9 @@ class Many(Codec):
         return tuple(self.item.read(item, tables) for item in plain)
 
 
+TEXTS = Many(TEXT)
+
+
 @dataclass
 class ByName(Codec):
     """A dictionary with text keys, in their order."""

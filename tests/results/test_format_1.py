@@ -9,6 +9,7 @@ import pytest
 from pytest import approx
 
 import bayescompare as bc
+from bayescompare.report import write_report
 
 SAVED = Path(__file__).parent / "format-1"
 NAMES = sorted(path.name for path in SAVED.iterdir() if path.is_dir())
@@ -100,3 +101,9 @@ def test_old_fits_describe_themselves_as_new_ones_do():
     assert old.fits["nuts"].fitter.options.draws == 150
     assert len(old.fits["advi"].elbo) == old.fits["advi"].diagnostics["steps"]
     assert old.fits["mackay"].iterates.alpha[-1] == approx(old.fits["mackay"].alpha.median)
+
+
+@pytest.mark.parametrize("name", ["levels", "selection-levels"])
+def test_an_old_result_has_a_report(tmp_path, name):
+    write_report(bc.load(SAVED / name), tmp_path / "report.html")
+    assert "2 levels" in (tmp_path / "report.html").read_text(encoding="utf-8")

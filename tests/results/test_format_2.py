@@ -15,7 +15,8 @@ from bayescompare.methods import METHODS
 from bayescompare.methods.method import Method
 from bayescompare.posterior.records import Traits
 from bayescompare.results.codecs import Record, Tables
-from bayescompare.results.layout.problems import BLOCK
+from bayescompare.results.layout.formulas import FORMULA_BLOCK
+from bayescompare.results.layout.problems import BASIC_BLOCK
 from bayescompare.results.layout.results import AGREEMENT
 
 RNG = np.random.default_rng(1)
@@ -86,7 +87,7 @@ def test_no_field_of_a_saved_class_is_left_out_of_the_layout():
     for record in (found for found in gc.get_objects() if type(found) is Record):
         saved = {at.path.rpartition(".")[2] for at in record.keys.values()}
         assert set(inspect.signature(record.build).parameters) - unsaved == saved, record.of
-    assert all(kind == record.of.kind for kind, record in BLOCK.kinds.items())
+    assert all(kind == record.of.kind for kind, record in (BASIC_BLOCK.kinds | FORMULA_BLOCK.kinds).items())
 
 
 def test_keys_may_be_added_later():

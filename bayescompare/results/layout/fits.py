@@ -22,6 +22,7 @@ from bayescompare.results.codecs import (
     INTEGER,
     NUMBER,
     TEXT,
+    TEXTS,
     At,
     ByName,
     Codec,
@@ -32,7 +33,7 @@ from bayescompare.results.codecs import (
     Shared,
     Tables,
 )
-from bayescompare.results.layout.problems import PROBLEM, SOLVER, TEXTS
+from bayescompare.results.layout.problems import PROBLEM, SOLVER
 
 
 def _grids(lattice: Lattice, priors: Priors, solver: Solver) -> Grids:

@@ -1,12 +1,13 @@
 """The saved keys of a model, its design and its reduced rows."""
 
+from typing import Any
+
 from bayescompare.algebra.cholesky import CholeskySolver
 from bayescompare.algebra.problem import Problem
 from bayescompare.algebra.spectral import SpectralSolver
 from bayescompare.algebra.spectrum import FlatFit, Spectrum
-from bayescompare.model.blocks import Expanded, Indicator, Levels, Ones
+from bayescompare.model.blocks import Block, Expanded, Indicator, Levels, Ones
 from bayescompare.model.design import Design
-from bayescompare.model.formula import FlatTerm, Slopes, Smooth, Standardised
 from bayescompare.model.model import Model
 from bayescompare.model.noise import Noise
 from bayescompare.results.codecs import (
@@ -16,15 +17,17 @@ from bayescompare.results.codecs import (
     LABELS,
     NUMBER,
     TEXT,
+    TEXTS,
     ByName,
+    Codec,
     Leaf,
     Many,
     OneOf,
     Record,
     Shared,
+    Tables,
 )
 
-TEXTS = Many(TEXT)
 DATASETS = "datasets"
 DATASET = Shared(DATASETS, Leaf(lambda data: data, lambda data: data), lambda _: "data")
 """This table holds the datasets themselves, since each has a file of its own."""
@@ -41,21 +44,34 @@ MODEL = Record(
     formula=TEXT,
     ard=FLAG,
 )
-STEPS = Many(TEXTS)
-BLOCK = OneOf(
+BASIC_BLOCK = OneOf(
     ones=Record(Ones),
     expanded=Record(
         Expanded, features=TEXTS, basis=TEXT, centre=ARRAY, scale=ARRAY, low=ARRAY, high=ARRAY, straight_beyond=FLAG
     ),
     indicator=Record(Indicator, feature=TEXT, levels=LABELS, centre=NUMBER, scale=NUMBER),
     levels=Record(Levels, factors=TEXTS, levels=LABELS, slope=TEXT),
-    slopes=Record(Slopes, label=TEXT, steps=STEPS, factors=TEXTS, levels=LABELS, slope=TEXT),
-    standardised=Record(Standardised, label=TEXT, steps=STEPS, centre=NUMBER, scale=NUMBER),
-    term=Record(
-        FlatTerm, label=TEXT, steps=STEPS, parts=TEXTS, factors=TEXTS, levels=Many(TEXTS), skipped=Many(INTEGER)
-    ),
-    smooth=Record(Smooth, label=TEXT, steps=STEPS, low=NUMBER, high=NUMBER, mean=NUMBER, mixing=ARRAY),
 )
+
+
+class AnyBlock(Codec):
+    """Formulas are slow to import, so their blocks are looked up only when one is met."""
+
+    def _write(self, value: Block, tables: Tables) -> Any:
+        return self._codec(value.kind).write(value, tables)
+
+    def _read(self, plain: Any, tables: Tables) -> Any:
+        return self._codec(plain["kind"]).read(plain, tables)
+
+    def _codec(self, kind: str) -> OneOf:
+        if kind in BASIC_BLOCK.kinds:
+            return BASIC_BLOCK
+        from bayescompare.results.layout.formulas import FORMULA_BLOCK
+
+        return FORMULA_BLOCK
+
+
+BLOCK = AnyBlock()
 DESIGN = Record(
     Design,
     model=MODEL,

@@ -8,9 +8,9 @@ from bayescompare.jobs.comparison import Comparison
 from bayescompare.jobs.selection.record import Candidate, Selection
 from bayescompare.jobs.settings import Provenance, Settings
 from bayescompare.posterior.records import Interval
-from bayescompare.results.codecs import ARRAY, FLAG, INTEGER, NUMBER, TEXT, ByName, Leaf, Many, OneOf, Record
+from bayescompare.results.codecs import ARRAY, FLAG, INTEGER, NUMBER, TEXT, TEXTS, ByName, Leaf, Many, OneOf, Record
 from bayescompare.results.layout.fits import FIT, SavedMethod
-from bayescompare.results.layout.problems import DATASET, MODEL, PROBLEM, TEXTS
+from bayescompare.results.layout.problems import DATASET, MODEL, PROBLEM
 from bayescompare.scores.agreement import Agreement
 from bayescompare.scores.checks import PriorVariant
 from bayescompare.scores.distance import Distance, GroupDistance
