@@ -239,7 +239,7 @@ def _weigh(survey: Survey) -> Lattice:
             below, above = below * (1 + open_below), above * (1 + open_above)
     # Nodes of little mass are there for the variances, which need all of their β.
     node, column = np.nonzero(joint > np.minimum(joint.max() - DEPTH - MARGIN, joint.max(axis=1) - MARGIN)[:, None])
-    weighty = joint[node, column] > peak - 600
+    weighty = joint.max(axis=1)[node] > peak - 600
     node, column = node[weighty], column[weighty]
     mass = np.exp(joint[node, column] - peak)
     used, renumbered = np.unique(node, return_inverse=True)

@@ -160,18 +160,16 @@ class Grids:
 
     @cached_property
     def variances(self) -> Variances:
-        """The heavy nodes as they are, and a systematic sample of the light ones (Fearnhead and Clifford 2003)."""
-        lattice, weight = self.lattice, self.lattice.mass
+        """Few enough points for quantiles to be quick."""
+        lattice = self.lattice
+        node, log_beta, weight = lattice.node, lattice.log_beta, lattice.mass
+        if len(weight) > MOST_POINTS and lattice.beta_step:
+            node, log_beta, weight = _three_points_each(node, log_beta, weight)
         if len(weight) > MOST_POINTS:
-            least = 1 / MOST_POINTS
-            for _ in range(20):
-                least *= np.minimum(weight / least, 1).sum() / MOST_POINTS
-            marks = np.floor(np.cumsum(np.minimum(weight / least, 1)) + 0.5)
-            weight = np.where(np.diff(marks, prepend=0) > 0, np.maximum(weight, least), 0.0)
+            weight = _resampled(weight)
         kept = weight > 0
-        noise = np.exp(-lattice.log_beta[kept])
-        prior = np.exp(-lattice.log_ratios[lattice.node[kept]]) * noise[:, None]
-        return Variances(prior, noise, weight[kept] / weight.sum())
+        noise = np.exp(-log_beta[kept])
+        return Variances(np.exp(-lattice.log_ratios[node[kept]]) * noise[:, None], noise, weight[kept] / weight.sum())
 
     def draw(self, rng: np.random.Generator) -> Points:
         """Nodes smeared over their cells are nearly right, and steps of independence Metropolis remove the rest."""
@@ -197,3 +195,25 @@ class Grids:
         density = log_posterior(integrand.count, misfit, complexity, integrand.priors, log_ratios, log_beta)
         log_weight = density + lattice.axes.log_cell(index) - np.log(lattice.mass[chosen])
         return np.column_stack([log_ratios + log_beta[:, None], log_beta]), log_weight
+
+
+def _three_points_each(node: Indices, values: Array, mass: Array) -> tuple[Indices, Array, Array]:
+    """For each node, three values with the first four moments of its own (Hong 1998)."""
+    total = np.bincount(node, mass)
+    mean = np.bincount(node, mass * values) / total
+    second, third, fourth = (np.bincount(node, mass * (values - mean[node]) ** power) / total for power in (2, 3, 4))
+    skew = third / second
+    half_gap = np.sqrt(fourth / second - 0.75 * skew**2)
+    below, above = skew / 2 - half_gap, skew / 2 + half_gap
+    shares = [-second / (2 * half_gap * below), 1 + second / (below * above), second / (2 * half_gap * above)]
+    points = np.concatenate([mean + below, mean, mean + above])
+    return np.tile(np.arange(len(total)), 3), points, (np.maximum(shares, 0) * total).ravel()
+
+
+def _resampled(weight: Array) -> Array:
+    """The heavy points as they are, and a systematic sample of the light ones (Fearnhead and Clifford 2003)."""
+    least = 1 / MOST_POINTS
+    for _ in range(20):
+        least *= np.minimum(weight / least, 1).sum() / MOST_POINTS
+    marks = np.floor(np.cumsum(np.minimum(weight / least, 1)) + 0.5)
+    return np.where(np.diff(marks, prepend=0) > 0, np.maximum(weight, least), 0.0)

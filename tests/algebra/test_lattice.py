@@ -19,20 +19,22 @@ AXES = [np.arange(-13, 8, 0.4), np.arange(-13, 8, 0.4), np.arange(-3, 2.6, 0.2)]
 @cache
 def against_grid(weighting):
     fit = bc.fit(MODEL, dataset(1, weighting, rows=14))
-    return fit, *Dense(fit).grid(AXES[: 2 if weighting == "se" else 3])
+    return fit, *Dense(fit).grid(AXES if weighting == "weights" else [np.arange(-13, 8, 0.15)] * 2)
 
 
 @pytest.mark.parametrize("weighting", ["weights", "se"])
 def test_evidence_weights_and_new_levels_match_a_dense_grid(weighting):
     fit, sds, mass, log_evidence = against_grid(weighting)
     assert fit.log_evidence == approx(log_evidence, abs=1e-4)
-    kept = mass > 1e-12
+    kept = mass > 1e-22
     sds, mass = sds[kept], mass[kept]
     means, covariances = Dense(fit).posterior(sds[:, :-1] ** -2, sds[:, -1] ** -2)
     mean, scale = means[:, 2:], np.sqrt(covariances.diagonal(axis1=1, axis2=2)[:, 2:])
     assert fit.weights.mean == approx(mass @ mean, abs=1e-4)
     assert fit.weights.sd**2 == approx(mass @ (scale**2 + mean**2) - fit.weights.mean**2, rel=1e-3)
-    assert mass @ stats.norm.cdf(fit.weights.q95, mean, scale) == approx(0.95, abs=5e-4)
+    at_q95 = fit.weights.q95, mean, scale
+    miss = (mass @ stats.norm.cdf(*at_q95) - 0.95) / (mass @ stats.norm.pdf(*at_q95))
+    assert miss / (fit.weights.q95 - fit.weights.q05) == approx(0, abs=1e-3)
 
     new = table(1, 14)[0][:1].assign(g="new")
     inputs = as_inputs(new, fit.data.inputs, fit.problem.design.features)
@@ -66,7 +68,7 @@ def test_draws_match_a_dense_grid(weighting):
 def test_other_hyperpriors_match_a_dense_grid(prior, density):
     fit = bc.fit(bc.Model(formula=MODEL.formula, prior=prior), dataset(1, "se", rows=14))
     axes = [np.arange(-15, 7, 0.12)] * 2
-    sds, mass, log_evidence = Dense(fit).grid(axes, density)
+    _, mass, log_evidence = Dense(fit).grid(axes, density)
     assert fit.log_evidence == approx(log_evidence, abs=1e-4)
     by_sd = mass.reshape(len(axes[0]), -1).sum(axis=1)
     # The grid's own linear interpolation is good to about its step squared.

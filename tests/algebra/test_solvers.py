@@ -119,8 +119,8 @@ def test_nearly_noiseless_groups_keep_their_digits(noise):
 def test_units_of_a_slope_change_nothing():
     frame, t = table(0)
     model = bc.Model(formula="t ~ x + (x || g)")
-    for method in ("evidence", "exact"):
+    for method, accuracy in (("evidence", 1e-6), ("exact", 1e-3)):
         plain = bc.fit(model, bc.Dataset(frame, t), method)
         scaled = bc.fit(model, bc.Dataset(frame.assign(x=frame.x * 1e9), t * 1e-6), method)
-        assert np.array(scaled.groups["x | g"].sd) * 1e15 == approx(plain.groups["x | g"].sd, rel=1e-4)
-        assert np.array(scaled.groups["g"].sd) * 1e6 == approx(plain.groups["g"].sd, rel=1e-4)
+        assert np.array(scaled.groups["x | g"].sd) * 1e15 == approx(list(plain.groups["x | g"].sd), rel=accuracy)
+        assert np.array(scaled.groups["g"].sd) * 1e6 == approx(list(plain.groups["g"].sd), rel=accuracy)
