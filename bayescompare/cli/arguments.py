@@ -51,7 +51,11 @@ def build_parser() -> Parser:
     predict.add_argument("table", help="its columns are matched by name")
     predict.add_argument("--method", help="of a comparison (default: full Bayes)")
     predict.add_argument(
-        "--basis", "--formula", dest="candidate", metavar="NAME", help="a selection's candidate (default: LOO's choice)"
+        "--basis",
+        "--formula",
+        dest="candidate",
+        metavar="NAME",
+        help="a selection's candidate, or a formula's number (default: LOO's choice; after --folds-by, S-fold's)",
     )
     _add_format_options(predict.add_argument_group("reading the table (default: as the training table was read)"))
     predict.add_argument("--header", action="store_true", default=None, help="this table has one, unlike that one")

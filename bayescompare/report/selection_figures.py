@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayescompare.jobs.selection.record import CLOSE_NATS, CRITERIA, Selection
+from bayescompare.jobs.selection.criteria import CRITERIA
+from bayescompare.jobs.selection.record import CLOSE_NATS, Selection
 from bayescompare.report.style import GREY, INK, literal, new_figure, panel, signed_tick, styled
 
 MOST_LABELS = 12
@@ -16,10 +17,12 @@ MOST_LABELS = 12
 
 @styled()
 def criteria(selection: Selection, axes: Sequence[Axes] | None = None) -> Figure:
-    """How far each candidate lies behind each criterion's choice. Takes axes for each criterion that has values."""
-    shown, names = [key for key in CRITERIA if selection.heights(key)], list(selection.candidates)
+    """How far each candidate lies behind each criterion's choice. Takes axes for each criterion that is ranked."""
+    shown = [key for key in CRITERIA if selection.heights(key) and selection.can_rank(key)]
+    names = list(selection.candidates)
+    by_number = any(selection.labels[name] != name for name in names)
     by_degree = all(re.fullmatch(r"poly_\d+", name) for name in names)
-    labels = [name.removeprefix("poly_") if by_degree else literal(name, 24) for name in names]
+    labels = [name.removeprefix("poly_") if by_degree else literal(selection.labels[name], 24) for name in names]
     if axes is None:
         rows = math.ceil(len(shown) / 2)
         figure = new_figure(rows * (1.75 if by_degree else 1.7 + 0.04 * max(map(len, labels))))
@@ -28,7 +31,7 @@ def criteria(selection: Selection, axes: Sequence[Axes] | None = None) -> Figure
     step = math.ceil(len(names) / MOST_LABELS)
     for key, ax in zip(shown, axes, strict=True):
         _one_criterion(ax, selection, key)
-        slant = {} if by_degree else {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+        slant = {} if by_degree or by_number else {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
         ax.set_xticks(range(0, len(names), step), labels[::step], **slant)  # type: ignore[arg-type]
         ax.set(xlim=(-0.5, len(names) - 0.5), xlabel="degree" if by_degree else "candidate", ylabel="nats")
     return panel(axes[0])[0]
@@ -57,4 +60,4 @@ def _one_criterion(ax: Axes, selection: Selection, key: str) -> None:
     ax.margins(y=0.15)
     if depth < CLOSE_NATS:  # or rounding error would fill the panel
         ax.set_ylim(-1.15 * CLOSE_NATS, max(ax.get_ylim()[1], 0.15 * CLOSE_NATS))
-    ax.set_title(f"{CRITERIA[key]}: {literal(best or 'no choice', 18)}", loc="left")
+    ax.set_title(f"{CRITERIA[key]}: {literal(selection.labels[best] if best else 'no choice', 18)}", loc="left")

@@ -4,7 +4,8 @@ from functools import partial
 
 from bayescompare.basics.phrases import counted, listing
 from bayescompare.jobs.describing import describe_data
-from bayescompare.jobs.selection.record import CRITERIA, Selection
+from bayescompare.jobs.selection.criteria import CRITERIA
+from bayescompare.jobs.selection.record import Selection
 from bayescompare.report import methods_section
 from bayescompare.report.comparison_page import fit_caption
 from bayescompare.report.document import Bullets, Document, Plot, Section
@@ -28,17 +29,18 @@ def selection_document(selection: Selection) -> Document:
     }
     fits = {name: selection.choose(name) for name in choices}
     plots = tuple(
-        Plot(f"fitted-{name}", f"{choices[name]} {fit_caption(fit.problem)}", partial(fitted, fit))
+        Plot(f"fitted-{selection.labels[name]}", f"{choices[name]} {fit_caption(fit.problem)}", partial(fitted, fit))
         for name, fit in fits.items()
     )
-    about_data = describe_data(selection.choose().problem, selection.test)
+    about_data = describe_data(selection.overview, selection.test)
     sections = (
         Section("Choices", (Bullets(tuple(choices.values())), about_data, selection.table())),
         Section("The criteria", (Plot("criteria", CRITERIA_CAPTION, partial(criteria, selection)),)),
         Section("The chosen fits", plots),
         _methods(selection),
     )
-    return Document(f"Choice of basis: {data.target_name}" + (f" ({data.source})" if data.source else ""), sections)
+    kind = "formula" if any(model.formula for model in selection.models.values()) else "basis"
+    return Document(f"Choice of {kind}: {data.target_name}" + (f" ({data.source})" if data.source else ""), sections)
 
 
 def _methods(selection: Selection) -> Section:
@@ -53,6 +55,6 @@ def _methods(selection: Selection) -> Section:
         f"Each was fitted by {selection.choose().traits.description}.",
         "AIC and BIC were taken at the least-squares fit." if selection.heights("aic") else "",
         methods_section.score_sentences(settings, len(data), keys),
-        *settings.sampling_notes(data, selection.test),
+        *selection.notes,
     ]
     return methods_section.reproduction(selection.provenance, [" ".join(filter(None, sentences))])

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayescompare.basics.arrays import Array
 from bayescompare.basics.errors import InputError
-from bayescompare.basics.phrases import listing
+from bayescompare.basics.phrases import lines, listing
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.inputs import Inputs
 from bayescompare.data.names import find_columns, name_key
@@ -78,6 +78,7 @@ def _weights(rows: Rows, trained_on: Inputs, is_test: bool) -> Array | None:
         return None
     sheet, name, known_noise = rows.sheet, trained_on.weights_column, trained_on.known_noise
     weights = np.full(len(sheet.lines), np.nan)
+    meaning = "is predicted without noise, as a true effect" if known_noise else "has a weight of 1"
     features = set(trained_on.names) - {name}
     others = [heading for heading in sheet.names if heading not in features]
     if name is not None and name_key(name) in map(name_key, others):
@@ -85,8 +86,12 @@ def _weights(rows: Rows, trained_on: Inputs, is_test: bool) -> Array | None:
         weights = rows.weights(replace(column, name=name), known_noise, seek_codes=is_test)
         if known_noise and is_test:
             rows.cost(name, np.isnan(weights))
+        elif len(empty := sheet.lines[np.isnan(weights) & rows.complete()]):
+            rows.notes.append(f"{name} is empty at {lines(empty.tolist())}. Such a row {meaning}.")
     elif known_noise and is_test:
         raise no_standard_errors(name)
+    elif name is not None:
+        rows.notes.append(f"There is no column {name}, so each row {meaning}.")
     return np.where(np.isnan(weights), unstated_weight(known_noise), weights)
 
 

@@ -4,7 +4,14 @@
 `learn_blocks` then meets the training inputs, and gives the flat blocks and the groups.
 """
 
-from bayescompare.model.formula.blocks import FlatTerm, Slopes, Standardised, require_usable, unusable_rows
+from bayescompare.model.formula.blocks import (
+    FlatTerm,
+    Slopes,
+    Standardised,
+    require_usable,
+    unusable_rows,
+    why_unusable,
+)
 from bayescompare.model.formula.formula import Formula, parse_formula
 from bayescompare.model.formula.learn import FormulaBlocks, learn_blocks
 from bayescompare.model.formula.smooth import Smooth
@@ -20,4 +27,5 @@ __all__ = [
     "parse_formula",
     "require_usable",
     "unusable_rows",
+    "why_unusable",
 ]

@@ -155,10 +155,19 @@ class FlatTerm(Computed):
 def unusable_rows(blocks: Iterable[Block], inputs: Inputs) -> Mask:
     """The rows that cannot be predicted: those with a new level of a flat factor, or arithmetic that has no value."""
     unusable = np.zeros(len(inputs), dtype=bool)
+    unusable[list(why_unusable(blocks, inputs))] = True
+    return unusable
+
+
+def why_unusable(blocks: Iterable[Block], inputs: Inputs) -> dict[int, str]:
+    """By position, the first reason of each of the `unusable_rows`."""
+    reasons: dict[int, str] = {}
     for block in blocks:
         if isinstance(block, Computed):
-            unusable |= block.unusable(inputs)
-    return unusable
+            for row in np.flatnonzero(block.unusable(inputs)).tolist():
+                if row not in reasons:
+                    reasons[row] = block.why_unusable(inputs, row, "in this row")
+    return reasons
 
 
 def require_usable(blocks: Iterable[Block], inputs: Inputs, lines: Sequence[int] | np.ndarray | None = None) -> None:

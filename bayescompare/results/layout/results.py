@@ -96,5 +96,6 @@ SELECTION = Record(
     test=DATASET,
     settings=SETTINGS,
     provenance=PROVENANCE,
+    raw=DATASET,
 )
 RESULT = OneOf(comparison=COMPARISON, selection=SELECTION)
