@@ -1,6 +1,6 @@
 """A model joined to its training data: what every method starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,8 @@ class Problem:
     design: Design
     data: Dataset
     solver: Solver
+    counts: Array | None = None
+    """How many times each row occurs, if not once. The solver allows for that, but nothing that visits rows does."""
 
     @property
     def spectrum(self) -> Spectrum:
@@ -180,15 +182,26 @@ def require_dataset(data: object) -> None:
         raise InputError(f"The data must be a Dataset, not a {type(data).__name__}. Use Dataset(X, t) or read_table.")
 
 
-def prepare(model: Model, data: Dataset) -> Problem:
+def prepare(model: Model, data: Dataset, counts: Array | None = None) -> Problem:
     if not isinstance(model, Model):
         raise InputError(f"The model must be a Model, not a {type(model).__name__}.")
     require_dataset(data)
-    design = learn_design(model, data)
+    design = learn_design(model, data, counts)
+    if counts is not None:
+        return Problem(design, data, _reduce_counted_rows(design, data, counts), counts)
     problem = Problem(design, data, reduce_rows(design, data, data.inputs.weights))
     if model.formula:
         refusals.require_distinct_groups(design, problem.spectrum, problem.group_ss)
     return problem
+
+
+def _reduce_counted_rows(design: Design, data: Dataset, counts: Array) -> Solver:
+    """Repeated rows have the sums of squares of weighted ones. But they add to n, and are not rescaled."""
+    weighted = reduce_rows(design, data, counts).spectrum
+    total = float(counts.sum())
+    rows = round(total) if abs(total - round(total)) < 1e-9 * total else total
+    flat = replace(weighted.flat, log_volume=weighted.flat.log_volume + float(np.log(counts).sum()))
+    return solver_for(replace(weighted, rows=rows, flat=flat), design.sizes)  # type: ignore[arg-type]
 
 
 def reduce_rows(design: Design, data: Dataset, weights: Array | None) -> Solver:

@@ -18,24 +18,25 @@ from bayescompare.model.noise import Noise
 from bayescompare.model.target import require_scale
 
 
-def learn_design(model: Model, data: Dataset) -> Design:
+def learn_design(model: Model, data: Dataset, counts: Array | None = None) -> Design:
+    """`counts` says how many times each row occurs, where the features are numbers and there is no formula."""
     noise = Noise(model.noise, data.inputs.known_noise)
     if noise.known and model.beta_prior is not None:
         raise InputError("With known standard errors β is 1, so it has no hyperprior. Leave out beta_prior.")
-    design = _of_formula(model, noise, data) if model.formula else _of_table(model, noise, data.inputs)
+    design = _of_formula(model, noise, data) if model.formula else _of_table(model, noise, data.inputs, counts)
     design.require_within_limits(len(data))
     return design
 
 
-def _of_table(model: Model, noise: Noise, inputs: Inputs) -> Design:
+def _of_table(model: Model, noise: Noise, inputs: Inputs, counts: Array | None) -> Design:
     """Numbers and two-level features form the group "numeric", and all other levels the group "levels"."""
-    expanded, constant = _learn_numeric(model, inputs)
+    expanded, constant = _learn_numeric(model, inputs, counts)
     numeric: list[Block] = [Ones()] if model.intercept == "penalized" else []
     numeric.append(expanded)
     levels: dict[str, Labels] = {}
     level_blocks: list[Block] = []
     for feature, cells in inputs.text.items():
-        found, counts = np.unique(cells, return_counts=True)
+        found, sizes = np.unique(cells, return_counts=True)
         if len(found) == 1:
             constant.append(feature)
             continue
@@ -43,7 +44,7 @@ def _of_table(model: Model, noise: Noise, inputs: Inputs) -> Design:
         if len(found) > 2:
             level_blocks.append(Levels((feature,), found[:, None]))
             continue
-        share = float(counts[1] / len(cells))
+        share = float(sizes[1] / len(cells))
         centre, scale = (share, (share * (1 - share)) ** 0.5) if model.standardize else (0.0, 1.0)
         numeric.append(Indicator(feature, found, centre, scale))
 
@@ -70,9 +71,9 @@ def _width(blocks: Iterable[Block]) -> int:
     return sum(block.width for block in blocks)
 
 
-def _learn_numeric(model: Model, inputs: Inputs) -> tuple[Expanded, list[str]]:
+def _learn_numeric(model: Model, inputs: Inputs, counts: Array | None) -> tuple[Expanded, list[str]]:
     """The block of the numeric features that vary, and the names of the others."""
-    mean, sd = _moments(inputs.numeric)
+    mean, sd = _moments(inputs.numeric, counts)
     if not np.isfinite(sd).all():
         name = inputs.numeric_names[int(np.argmin(np.isfinite(sd)))]
         raise InputError(f"The values of {name!r} are too large to square. Rescale that column.")
@@ -90,16 +91,18 @@ def _learn_numeric(model: Model, inputs: Inputs) -> tuple[Expanded, list[str]]:
     return Expanded(names, model.basis, centre, scale, low, high), constant
 
 
-def _moments(x: Array) -> tuple[Array, Array]:
+def _moments(x: Array, counts: Array | None) -> tuple[Array, Array]:
     """Means and population sds in one pass. Measuring from the first row keeps the digits of far-off columns."""
     total, squares = np.zeros((2, x.shape[1]))
     with np.errstate(over="ignore", invalid="ignore"):
         for rows in row_blocks(*x.shape):
             shifted = x[rows] - x[0]
-            total += np.einsum("ij->j", shifted)
-            squares += np.einsum("ij,ij->j", shifted, shifted)
-        offset = total / len(x)
-        return x[0] + offset, np.sqrt(np.maximum(squares / len(x) - offset**2, 0))
+            counted = shifted if counts is None else shifted * counts[rows, None]
+            total += np.einsum("ij->j", counted)
+            squares += np.einsum("ij,ij->j", counted, shifted)
+        size = len(x) if counts is None else counts.sum()
+        offset = total / size
+        return x[0] + offset, np.sqrt(np.maximum(squares / size - offset**2, 0))
 
 
 def _of_formula(model: Model, noise: Noise, data: Dataset) -> Design:

@@ -78,6 +78,8 @@ def scores_without_refits(fit: Fit, rows: Indices) -> dict[str, Score]:
 
 
 def _all_unless_given(fit: Fit, rows: Indices | None) -> Indices:
+    if fit.problem.counts is not None:
+        raise InputError("A fit with sample_weight has no score by rows. Repeat the rows instead, or cross-validate.")
     return np.arange(len(fit.data)) if rows is None else np.asarray(rows)
 
 

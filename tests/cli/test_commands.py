@@ -38,7 +38,7 @@ def test_the_example_in_a_new_process_is_quiet_and_repeatable(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert done.stderr == ""
     summary = strict_json(done.stdout)
-    assert (summary["format"], summary["data"]["rows"], summary["data"]["features"]) == (1, 105, ["x"])
+    assert (summary["format"], summary["data"]["rows"], summary["data"]["features"]) == (2, 105, ["x"])
     methods = summary["methods"]
     assert methods["evidence"]["ratio"] == approx(dict.fromkeys(("q05", "median", "q95"), 4.149), abs=5e-4)
     assert methods["exact"]["ratio"] == approx({"q05": 0.3167, "median": 2.648, "q95": 12.26}, rel=1e-3)

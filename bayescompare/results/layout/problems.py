@@ -102,4 +102,6 @@ SOLVER = Shared(
     ),
     lambda _: "solver",
 )
-PROBLEM = Shared("problems", Record(Problem, design=DESIGN, data=DATASET, solver=SOLVER), lambda _: "problem")
+PROBLEM = Shared(
+    "problems", Record(Problem, design=DESIGN, data=DATASET, solver=SOLVER, counts=ARRAY), lambda _: "problem"
+)
