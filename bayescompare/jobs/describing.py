@@ -40,7 +40,7 @@ def describe_data(problem: Problem, test: Dataset | None = None) -> str:
         features += f" ({'; '.join(uses)})"
     text = [f"{data.source or 'Data'}: {counted(len(data), 'row')}, target {data.target_name}, {features}."]
     text += _describe_rows(problem.data)
-    if scale := _describe_scale(problem.model, data):
+    if scale := describe_scale(problem.model, data):
         text.append(scale)
     if test is not None:
         text.append(" ".join(filter(None, [f"Test set: {counted(len(test), 'row')}.", test.dropped_note, *test.notes])))
@@ -63,7 +63,7 @@ def _describe_rows(data: Dataset) -> list[str]:
     return sentences
 
 
-def _describe_scale(model: Model, data: Dataset) -> str:
+def describe_scale(model: Model, data: Dataset) -> str:
     """A sentence if the target is transformed."""
     if transform_of(model) is None:
         return ""
