@@ -10,23 +10,11 @@ from pytest import approx
 from reference import CASES
 
 import bayescompare as bc
-from bayescompare.cli.main import main
 from bayescompare.jobs.comparison.tables import methods_table
 
 QUICK = ["--methods", "evidence,exact", "--no-report"]
 FAULTS = CASES / "faults"
 LINE = [str(CASES / "line.csv"), "--target", "t"]
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, status=0):
-        assert main(arguments) == status
-        return capsys.readouterr()
-
-    return run
 
 
 def strict_json(text):
