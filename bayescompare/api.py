@@ -7,9 +7,12 @@ from bayescompare.data.table import read_table
 from bayescompare.jobs.comparison import Comparison, compare
 from bayescompare.jobs.selection import Selection, select
 from bayescompare.methods import fit, pymc_model
+from bayescompare.methods.method import Method
+from bayescompare.methods.outside.view import ProblemView
 from bayescompare.model.from_formula import from_formula
 from bayescompare.model.model import Model
 from bayescompare.posterior.fit import Fit
+from bayescompare.posterior.records import Traits
 from bayescompare.results.folder import load, save
 from bayescompare.scores.loo import loo, waic
 from bayescompare.scores.ratio_path import ratio_path
@@ -21,10 +24,13 @@ __all__ = [
     "Dataset",
     "Fit",
     "InputError",
+    "Method",
     "Model",
+    "ProblemView",
     "Selection",
     "Simulation",
     "StudyResult",
+    "Traits",
     "compare",
     "fit",
     "from_formula",

@@ -1,6 +1,8 @@
 """The methods. Each is one short file that defines a `Method`, and one entry in `METHODS`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from bayescompare.algebra.problem import prepare
@@ -24,26 +26,70 @@ BY_DEFAULT = (EVIDENCE.name, EXACT.name, NUTS.name, ADVI.name)
 FULL_BAYES = (EXACT.name, NUTS.name)
 """The methods that can be the reference, in order of preference."""
 
-type Asked = str | Method | Sequence[str | Method] | None
-"""Methods as a user gives them: names, perhaps joined by commas, or values."""
+type OneAsked = str | Method | Callable[..., Any]
+"""A built-in method's name, `module:function`, a `Method`, or a function that names its own."""
+type Asked = OneAsked | Sequence[OneAsked] | None
+"""Names may be joined by commas."""
 
 
-def find_method(asked: str | Method, options: Mapping[str, Any]) -> Method:
-    if not isinstance(asked, Method):
-        name = str(asked).strip().lower()
-        require_choice("method", name, METHODS)
-        asked = METHODS[name]
-    return asked.configured(options)
+def resolve(asked: OneAsked, folder: Path = Path()) -> Method:
+    """`module:function` is imported from `folder`, which runs its code."""
+    if isinstance(asked, str) and ":" in asked:
+        from bayescompare.methods.outside.loading import load_function
+
+        name, found = load_function(asked, folder)
+        method = found if isinstance(found, Method) else Method(name, found)
+    elif isinstance(asked, Method):
+        method = asked
+    elif callable(asked):
+        if not str(name := getattr(asked, "__name__", "")).isidentifier():
+            raise InputError("This function has no name. Give it one, as in Method('mine', function).")
+        method = Method(name, asked)
+    elif isinstance(asked, str):
+        require_choice("method", asked.strip().lower(), METHODS)
+        return METHODS[asked.strip().lower()]
+    else:
+        raise InputError(
+            f"A method is a name or a Method, not a {type(asked).__name__}. For draws, use Method.from_draws."
+        )
+    return _checked(method)
+
+
+def _checked(method: Method) -> Method:
+    """With its version, if it is from outside."""
+    if built_in := METHODS.get(method.name.lower()):
+        if built_in.function is not method.function:
+            raise InputError(f"The name {method.name!r} belongs to a built-in method. Choose another.")
+        return method
+    if method.version:
+        return method
+    from bayescompare.methods.outside.source import source_digest
+
+    return replace(method, version=source_digest(method.function))
+
+
+def find_method(asked: OneAsked, options: Mapping[str, Any]) -> Method:
+    return resolve(asked).configured(options)
 
 
 def find_methods(asked: Asked, options: Mapping[str, Any]) -> tuple[Method, ...]:
     """Each once, with its options. None stands for the default ones."""
-    if isinstance(asked, str | Method):
-        asked = asked.split(",") if isinstance(asked, str) else [asked]
-    found = [find_method(item, options) for item in (BY_DEFAULT if asked is None else asked)]
+    items: Iterable[Any]
+    if isinstance(asked, str):
+        items = asked.split(",")
+    elif isinstance(asked, Iterable) and not isinstance(asked, Mapping):
+        items = asked
+    else:
+        items = BY_DEFAULT if asked is None else [asked]
+    found: dict[str, Method] = {}
+    for item in items:
+        method = find_method(item, options)
+        first = found.setdefault(method.name.lower(), method)  # some file systems ignore case
+        if (first.name, first.version) != (method.name, method.version):
+            raise InputError(f"Two methods are named {method.name!r}, apart from letter case at most. Rename one.")
     if not found:
         raise InputError(f"Name at least one method: {listing(list(METHODS))}.")
-    return tuple({method.name: method for method in found}.values())
+    return tuple(found.values())
 
 
 def choose_methods(outline: Outline, asked: Asked, options: Mapping[str, Any]) -> tuple[Method, ...]:
@@ -74,7 +120,7 @@ def require_read(options: Mapping[str, Any], methods: Iterable[Method]) -> None:
             )
 
 
-def fit(model: Model, data: Dataset, method: str | Method | None = None, *, seed: int = 0, **options: Any) -> Fit:
+def fit(model: Model, data: Dataset, method: OneAsked | None = None, *, seed: int = 0, **options: Any) -> Fit:
     """Fit the model by one method.
 
     Args:
@@ -96,7 +142,7 @@ def fit(model: Model, data: Dataset, method: str | Method | None = None, *, seed
     require_integer("seed", seed, 0)
     options, problem = changed_options(options), prepare(model, data)
     outline = Outline.of(problem.design, len(data))
-    (chosen,) = choose_methods(outline, [method or reference_method(outline, options)], options)
+    (chosen,) = choose_methods(outline, [reference_method(outline, options) if method is None else method], options)
     require_read(options, [chosen])
     return chosen.run(problem, seed)
 

@@ -211,7 +211,7 @@ def _limits(outline: Outline, options: AdviOptions) -> str | None:
     return None if outline.noise.conjugate else row_by_row_limit(outline)
 
 
-ADVI = Method(
+ADVI = Method.native(
     "advi",
     fit_advi,
     Traits("mean-field ADVI", mean_field=True, stochastic=True),

@@ -111,7 +111,7 @@ def _rival_notes(best: Maximum, others: list[Maximum]) -> list[str]:
     return notes
 
 
-EVIDENCE = Method(
+EVIDENCE = Method.native(
     "evidence",
     fit_evidence,
     Traits("the evidence's global maximum", point_estimate=True),

@@ -32,6 +32,6 @@ def _limits(outline: Outline, options: None) -> str | None:
     return needs_conjugate_noise(outline, options)
 
 
-EXACT = Method(
+EXACT = Method.native(
     "exact", fit_exact, Traits("full Bayes by quadrature", full_bayes=True), limits=_limits, leave_out=leave_out_exact
 )

@@ -74,6 +74,6 @@ def _limits(outline: Outline, options: FixedOptions) -> str | None:
     return needs_conjugate_noise(outline, options)
 
 
-FIXED = Method(
+FIXED = Method.native(
     "fixed", fit_fixed, Traits("a fixed α and β", infers=False, point_estimate=True), FixedOptions(), _limits
 )

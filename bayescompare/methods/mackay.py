@@ -76,6 +76,6 @@ def fit_mackay(problem: Problem, rng: np.random.Generator, options: MackayOption
     )
 
 
-MACKAY = Method(
+MACKAY = Method.native(
     "mackay", fit_mackay, Traits("MacKay's re-estimation", point_estimate=True), MackayOptions(), needs_conjugate_noise
 )

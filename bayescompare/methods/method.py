@@ -1,5 +1,7 @@
 """A method as a value: its function, its options, what kind of answer it gives, and which problems it can take."""
 
+import pickle
+import re
 import time
 import zlib
 from collections.abc import Callable, Mapping
@@ -14,6 +16,9 @@ from bayescompare.model.design import Design
 from bayescompare.model.noise import Noise
 from bayescompare.posterior.fit import Fit, LeaveOut
 from bayescompare.posterior.records import Traits
+
+NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,39}")
+"""It names a file too."""
 
 
 class Outline(NamedTuple):
@@ -33,11 +38,26 @@ def needs_conjugate_noise(outline: Outline, options: Any) -> str | None:
     return None if outline.noise.conjugate else "needs Gaussian noise"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Method:
+    """A way to fit the model. Make one of your own function, and pass it wherever a method's name goes.
+
+    Args:
+        name: Letters, digits, _ and -. It labels the results.
+        function: Called as `function(problem, rng)`, with a `ProblemView` and a NumPy generator. It returns a DataTree,
+            or a dictionary with "alpha" and "beta" as numbers, draws, or chains × draws. With "w" (and "b") it gives
+            the weights too, which are otherwise integrated exactly. docs/own-method.md has every key.
+        traits: Optionally `Traits("my Gibbs sampler")`, which describes it in a report.
+
+    The other fields serve the built-in methods.
+
+    Example:
+        >>> guess = Method("guess", lambda problem, rng: {"alpha": 1.0, "beta": 1 / problem.t.var()})
+        >>> print(compare(Model(), outliers(), ["evidence", guess]))
+    """
+
     name: str
-    function: Callable[[Problem, np.random.Generator, Any], Fit]
-    """Of the problem, a random stream and `options`."""
+    function: Callable[..., Any]
     traits: Traits = field(default_factory=Traits)
     options: Any = None
     """A dataclass of its own settings."""
@@ -46,6 +66,56 @@ class Method:
     leave_out: LeaveOut | None = None
     compile: Callable[[Problem, Any], object] | None = None
     """Called before the clock starts."""
+    is_native: bool = False
+    """Whether `function` takes the `Problem` itself, a random stream and `options`, and returns a `Fit`."""
+    refits: bool = True
+    """False for draws that were made elsewhere."""
+    version: str = ""
+    """A digest of the code or the draws of a method from outside, taken when a job is planned."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not NAME.fullmatch(self.name):
+            raise InputError(
+                f"A method's name is up to 40 letters, digits, _ and -, as in Method('mine', mine), not {self.name!r}."
+            )
+        if not callable(self.function):
+            raise InputError(f"The method {self.name!r} needs a function, not a {type(self.function).__name__}.")
+        if not isinstance(self.traits, Traits):
+            raise InputError(f"traits must be like Traits('my sampler'), not {self.traits!r}.")
+
+    @classmethod
+    def native(
+        cls, name: str, function: Callable[[Problem, np.random.Generator, Any], Fit], *fields: Any, **named: Any
+    ) -> "Method":
+        """One that works on the solvers directly, as most built-in methods do."""
+        return replace(cls(name, function, *fields, **named), is_native=True)
+
+    @classmethod
+    def from_draws(cls, name: str, draws: Any, *, independent: bool | None = None) -> "Method":
+        """Draws that were made elsewhere, for the same model and data. They get every score that needs no refit.
+
+        Args:
+            name: As for `Method`.
+            draws: A DataTree, a netCDF file's path, a `Fit`, or a dictionary like the one that a function returns.
+            independent: Whether they are no Markov chains. By default their shape and statistics decide.
+
+        Example:
+            >>> compare(model, data, ["evidence", Method.from_draws("stan", "stan.nc")])
+        """
+        from bayescompare.methods.outside.answer import GivenDraws, read_draws
+
+        return cls(name, GivenDraws(read_draws(draws, independent)), Traits("draws made elsewhere"), refits=False)
+
+    def __repr__(self) -> str:
+        return f"Method({self.name!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A user's function travels whole, so that a worker needs none of their files."""
+        if self.is_native:
+            return Method, tuple(vars(self).values())
+        from bayescompare.methods.outside.source import pack
+
+        return _unpack, (pack(self.function), vars(self) | {"function": None})
 
     def obstacle(self, outline: Outline) -> str | None:
         """Why it cannot take that problem, or None if it can."""
@@ -68,6 +138,21 @@ class Method:
         if self.compile:
             self.compile(problem, self.options)
         stream, started = (int(seed) << 64) + (part << 32) + zlib.crc32(self.name.encode()), time.perf_counter()
-        fit = self.function(problem, np.random.default_rng(stream), self.options)
+        fit = self._fit(problem, np.random.default_rng(stream))
         seconds = time.perf_counter() - started
-        return replace(fit, method=self.name, traits=self.traits, fitter=self, seed=int(seed), seconds=seconds)
+        return replace(fit, method=self.name, fitter=self if self.refits else None, seed=int(seed), seconds=seconds)
+
+    def _fit(self, problem: Problem, rng: np.random.Generator) -> Fit:
+        if self.is_native:
+            return replace(self.function(problem, rng, self.options), traits=self.traits)
+        from bayescompare.methods.outside.fitting import fit_outside
+
+        return fit_outside(self.name, self.function, self.traits, problem, rng)
+
+    def require_refits(self, job: str) -> None:
+        if not self.refits:
+            raise InputError(f"{job} fits many times, but {self.name!r} holds the draws of one fit. Give a function.")
+
+
+def _unpack(function: bytes, fields: dict[str, Any]) -> Method:
+    return Method(**fields | {"function": pickle.loads(function)})

@@ -140,7 +140,7 @@ def _limits(outline: Outline, options: NutsOptions) -> str | None:
     return row_by_row_limit(outline) if options.joint or not outline.noise.conjugate else None
 
 
-NUTS = Method(
+NUTS = Method.native(
     "nuts",
     fit_nuts,
     Traits("full Bayes by NUTS", full_bayes=True, markov_chains=True, stochastic=True),
