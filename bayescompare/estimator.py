@@ -15,7 +15,7 @@ from bayescompare.basics.errors import InputError, NoNoiseError, require_integer
 from bayescompare.basics.options import changed_options
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.weights import weight_vector
-from bayescompare.methods import choose_methods, require_read
+from bayescompare.methods import choose_methods, find_method, require_read
 from bayescompare.methods.method import Method, Outline
 from bayescompare.model.model import Model
 from bayescompare.posterior.fit import Fit
@@ -69,7 +69,8 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         require_integer("seed", self.seed, 0)
         counts = None
         if sample_weight is not None:
-            visits_rows = model.noise != "gaussian" or bool(options.get("joint"))
+            is_outside = not find_method(self.method, options).is_native
+            visits_rows = is_outside or model.noise != "gaussian" or bool(options.get("joint"))
             rows, counts = _counted_rows(sample_weight, len(y), visits_rows)
             X, y = X[rows], y[rows]
         problem = prepare(model, Dataset(X, y, names=getattr(self, "feature_names_in_", None)), counts)
@@ -127,8 +128,8 @@ def _counted_rows(sample_weight: Any, given: int, must_repeat: bool) -> tuple[In
         return rows, counts
     if (counts % 1).any() or counts.sum() > MOST_REPEATED_ROWS:
         raise InputError(
-            "Student-t noise and joint sampling visit every row, so sample_weight must hold whole numbers that add up "
-            f"to at most {MOST_REPEATED_ROWS:,}."
+            "Student-t noise, joint sampling and your own methods visit every row, so sample_weight must hold whole "
+            f"numbers that add up to at most {MOST_REPEATED_ROWS:,}."
         )
     return np.repeat(rows, counts.astype(np.intp)), None
 

@@ -50,8 +50,8 @@ def counted_rows():
         {"method": "exact"},
         {"method": "exact", "intercept": "penalized", "basis": "spline_5"},
         {"method": "advi", "noise": "student-t"},
+        {"method": bc.Method("guess", lambda problem, rng: {"alpha": 1.0, "beta": 1 / problem.t.var()})},
     ],
-    ids=str,
 )
 def test_sample_weight_is_the_same_as_repeating_rows(settings):
     X, y, counts = counted_rows()
