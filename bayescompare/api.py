@@ -2,7 +2,7 @@
 
 from bayescompare.basics.errors import InputError
 from bayescompare.data.dataset import Dataset
-from bayescompare.data.simulators import Simulation, outliers, simulate_linear, simulate_outliers, simulate_sinusoid
+from bayescompare.data.simulators import Parameters, Simulation, outliers, simulate_grouped, simulate_linear, simulate_meta_analysis, simulate_outliers, simulate_sinusoid
 from bayescompare.data.table import read_table
 from bayescompare.jobs.comparison import Comparison, compare
 from bayescompare.jobs.selection import Selection, select
@@ -26,6 +26,7 @@ __all__ = [
     "InputError",
     "Method",
     "Model",
+    "Parameters",
     "ProblemView",
     "Selection",
     "Simulation",
@@ -44,7 +45,9 @@ __all__ = [
     "run_study",
     "save",
     "select",
+    "simulate_grouped",
     "simulate_linear",
+    "simulate_meta_analysis",
     "simulate_outliers",
     "simulate_sinusoid",
     "waic",

@@ -5,20 +5,18 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from bayescompare.algebra.problem import Problem
-from bayescompare.basics.arrays import Array
 from bayescompare.basics.errors import InputError, describe
 from bayescompare.data.simulators import Simulation
 from bayescompare.jobs.settings import Settings
-from bayescompare.methods.method import Method
+from bayescompare.methods.method import Method, Outline
 from bayescompare.posterior.fit import Fit
 from bayescompare.scores.agreement import SAME_MAXIMUM_NATS, judge, ratio_agrees
 from bayescompare.scores.distance import Reference
 from bayescompare.scores.folds import Fold, s_folds, sample_rows, score_folds, score_test
 from bayescompare.scores.loo import scores_without_refits
 from bayescompare.study.cell import Row
+from bayescompare.study.recovery import KINDS, WEIGHT_COLUMNS, Intervals, parameter_intervals, root_mean_square, weight_recovery
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +28,7 @@ class Replicate:
     settings: Settings
     seed: int
     fits: dict[str, Fit] = field(default_factory=dict)
+    found_intervals: dict[str, dict[str, Intervals]] = field(default_factory=dict)
 
     def fit(self, method: str) -> Fit:
         if method not in self.fits:
@@ -44,8 +43,19 @@ class Replicate:
     def methods(self) -> dict[str, Method]:
         return {method.name: method for method in (self.standard, *self.settings.methods)}
 
+    @cached_property
+    def has_reference(self) -> bool:
+        """False for a model that is too large for full Bayes."""
+        return not self.standard.obstacle(Outline.of(self.problem.design, len(self.problem.data)))
+
     def has_distance(self, fit: Fit) -> bool:
-        return bool(self.problem.design.width) and fit.method != self.standard.name
+        return bool(self.problem.design.width) and self.has_reference and fit.method != self.standard.name
+
+    def intervals(self, fit: Fit) -> dict[str, Intervals]:
+        """For each kind of true parameter."""
+        if fit.method not in self.found_intervals:
+            self.found_intervals[fit.method] = parameter_intervals(fit, self.simulation.parameters)
+        return self.found_intervals[fit.method]
 
     @cached_property
     def reference(self) -> Reference:
@@ -79,6 +89,10 @@ def _basics(fit: Fit, replicate: Replicate) -> Row:
     if problem.design.width:
         row["ratio_q05"], row["ratio_median"], row["ratio_q95"] = fit.ratio
         row["on_boundary"] = fit.on_boundary
+        sds = [group.sd.median for group in fit.groups.values()]
+        row["singular"] = min(sds) == 0
+        if problem.design.reads_by_sd:
+            row["sd_median"] = sds[0]
     if problem.noise.conjugate:
         row["effective_parameters"] = fit.effective_parameters
     row |= {"log_evidence": fit.log_evidence, "count": problem.count, "rank": problem.rank}
@@ -134,20 +148,26 @@ def _truth(fit: Fit, replicate: Replicate) -> Row:
     simulation = replicate.simulation
     if simulation.truth is None:
         return {}
-    return {"truth_rmse": _rms(fit.predict(simulation.test).mean - simulation.truth)}
+    return {"truth_rmse": root_mean_square(fit.predict(simulation.test).mean - simulation.truth)}
 
 
 def _weights(fit: Fit, replicate: Replicate) -> Row:
-    slopes = replicate.simulation.coefficients
-    if slopes is None or not fit.problem.design.is_linear or fit.problem.design.constant_features:
+    return weight_recovery(fit, replicate.simulation)
+
+
+def _intervals(fit: Fit, replicate: Replicate) -> Row:
+    row = {}
+    for kind, found in replicate.intervals(fit).items():
+        row[f"{kind}_coverage"], row[f"{kind}_length"] = found.coverage, found.length
+    return row
+
+
+def _lengths(fit: Fit, replicate: Replicate) -> Row:
+    own = replicate.intervals(fit)
+    if not own or not replicate.has_distance(fit):
         return {}
-    found = fit.coefficients  # the intercept comes first, and has no known truth
-    inside = np.abs(found.cdf(np.append(0.0, slopes))[1:] - 0.5) <= 0.45
-    return {"weight_coverage": float(inside.mean()), "weight_rmse": _rms(found.mean[1:] - slopes)}
-
-
-def _rms(errors: Array) -> float:
-    return float(np.sqrt(np.mean(errors**2)))
+    full = replicate.intervals(replicate.reference.fit)
+    return {f"{kind}_relative_length": found.length / full[kind].length for kind, found in own.items()}
 
 
 def _loo(fit: Fit, replicate: Replicate) -> Row:
@@ -165,8 +185,8 @@ def _kfold(fit: Fit, replicate: Replicate) -> Row:
 
 BASICS = Measure(
     _basics,
-    _floats("ratio_median", "ratio_q05", "ratio_q95", "nu_median", "effective_parameters", "log_evidence")
-    | {"count": int, "rank": int, "on_boundary": bool, "converged": bool, "seconds": float},
+    _floats("ratio_median", "ratio_q05", "ratio_q95", "sd_median", "nu_median", "effective_parameters", "log_evidence")
+    | {"count": int, "rank": int, "on_boundary": bool, "singular": bool, "converged": bool, "seconds": float},
 )
 MEASURES = {
     "precisions": Measure(_precisions, _floats("alpha_median", "beta_median")),
@@ -179,8 +199,10 @@ MEASURES = {
     ),
     "test": Measure(_test, _floats("test_log_score", "test_rmse", "test_coverage") | _flags("test_reliable")),
     "truth": Measure(_truth, _floats("truth_rmse")),
-    "weights": Measure(_weights, _floats("weight_coverage", "weight_rmse")),
+    "weights": Measure(_weights, _floats(*WEIGHT_COLUMNS)),
+    "intervals": Measure(_intervals, _floats(*(f"{kind}_{what}" for kind in KINDS for what in ("coverage", "length")))),
+    "lengths": Measure(_lengths, _floats(*(f"{kind}_relative_length" for kind in KINDS))),
     "loo": Measure(_loo, _floats("elpd_loo", "elpd_psis") | _flags("loo_reliable")),
     "kfold": Measure(_kfold, _floats("elpd_kfold") | _flags("kfold_reliable")),
 }
-DEFAULT_SCORES = ("maxima", "percentile", "distance", "test", "truth", "weights")
+DEFAULT_SCORES = ("maxima", "percentile", "distance", "test", "truth", "weights", "intervals", "lengths")

@@ -140,4 +140,4 @@ def _probe(simulate: Simulator, seed: int, settings: dict[str, Value]) -> str | 
         raise InputError("The simulator must return Simulation(Dataset(X, t), Dataset(test_X, test_t)).")
     if found.truth is not None and np.shape(found.truth) != (len(found.test),):
         raise InputError("A simulation's truth must be a vector with a value for each test row.")
-    return digest(content_digest([found.data, found.test]), [found.truth, found.coefficients])
+    return digest(content_digest([found.data, found.test]), [found.truth, found.coefficients, found.parameters])

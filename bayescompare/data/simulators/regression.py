@@ -1,46 +1,12 @@
-"""Seeded synthetic data with a known truth."""
-
-from collections.abc import Callable
-from dataclasses import dataclass
+"""Independent rows: a line with outliers, a sinusoid, and a linear truth in many features."""
 
 import numpy as np
 
 from bayescompare.basics.arrays import Array
-from bayescompare.basics.errors import InputError, require_between, require_integer
+from bayescompare.basics.errors import require_between, require_choice, require_integer
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.limits import MAX_CELLS
-
-type Seed = int | np.random.SeedSequence
-
-
-@dataclass(frozen=True, eq=False)
-class Simulation:
-    """Training rows, fresh test rows, and what is known of the truth."""
-
-    data: Dataset
-    test: Dataset
-    truth: Array | None = None
-    """The noise-free target at the test rows."""
-    coefficients: Array | None = None
-    """The true slope of each feature, where the truth is linear."""
-
-    @property
-    def noise_free(self) -> Dataset | None:
-        """The test rows with the truth as their target."""
-        test = self.test
-        return None if self.truth is None else Dataset.from_parts(test.inputs, self.truth, test.target_name, test.lines)
-
-
-def _streams(seed: Seed, rows: int, test_rows: int, features: int = 1) -> list[np.random.Generator]:
-    """Separate streams for the training and the test rows, so that the number of one never changes the other."""
-    if not isinstance(seed, np.random.SeedSequence):
-        require_integer("seed", seed, 0)
-        seed = np.random.SeedSequence(seed)
-    require_integer("features", features, 1, 100_000)
-    require_integer("rows", rows, 1, MAX_CELLS // features)
-    require_integer("test_rows", test_rows, 1, MAX_CELLS // features)
-    test_seed = np.random.SeedSequence(seed.entropy, spawn_key=(*seed.spawn_key, 1))
-    return [np.random.default_rng(seed), np.random.default_rng(test_seed)]
+from bayescompare.data.simulators.simulation import SHAPES, Seed, Simulation, require_not_negative, streams
 
 
 def simulate_outliers(
@@ -57,7 +23,7 @@ def simulate_outliers(
     The outliers stand across 4 units of x from `outlier_position`. At size 1 their targets run from 3000 to 3900,
     and the size scales their height above the clean line. Test rows are clean, and the truth is the line 3x + 2.
     """
-    rng, test_rng = _streams(seed, rows, test_rows)
+    rng, test_rng = streams(seed, rows, test_rows)
     require_integer("outliers", outliers, 0, MAX_CELLS)
     require_between("outlier_size", outlier_size)
     require_between("outlier_position", outlier_position)
@@ -72,7 +38,7 @@ def simulate_outliers(
 
 def simulate_sinusoid(seed: Seed = 0, *, rows: int = 30, noise: float = 0.3, test_rows: int = 200) -> Simulation:
     """t = sin(2πx) + Normal(0, noise²) for x uniform on [0, 1], as in PRML 1.1."""
-    rng, test_rng = _streams(seed, rows, test_rows)
+    rng, test_rng = streams(seed, rows, test_rows)
     require_between("noise", noise, above=0)
 
     def draw(rng: np.random.Generator, count: int) -> tuple[Dataset, Array]:
@@ -92,27 +58,25 @@ def simulate_linear(
     correlation: float = 0.0,
     sparsity: float = 0.0,
     noise_dof: float = np.inf,
+    weight_shape: str = "normal",
     test_rows: int = 200,
 ) -> Simulation:
     """t = x·w + noise of scale 1, for standard normal features with one `correlation` between every pair.
 
-    A share `sparsity` of the weights is zero. The rest are normal, with the variance that makes the expected
-    variance of x·w equal `signal_to_noise`. The noise is Student-t with `noise_dof` degrees of freedom.
+    A share `sparsity` of the weights is zero. The rest have the variance that makes the expected variance of x·w equal
+    `signal_to_noise`, and the `weight_shape` "normal", "heavy-tailed", "skewed" or "two-point". The last gives them all
+    one size, so that none is nearly zero. The noise is Student-t with `noise_dof` degrees of freedom.
     """
-    rng, test_rng = _streams(seed, rows, test_rows, features)
-    for name, value, limit in (
-        ("signal_to_noise", signal_to_noise, np.inf),
-        ("correlation", correlation, 1),
-        ("sparsity", sparsity, 1),
-    ):
-        require_between(name, value, below=limit)
-        if value < 0:
-            raise InputError(f"{name} cannot be negative, as {value!r} is.")
+    rng, test_rng = streams(seed, rows, test_rows, features)
+    require_not_negative("signal_to_noise", signal_to_noise)
+    require_not_negative("correlation", correlation, below=1)
+    require_not_negative("sparsity", sparsity, below=1)
+    require_choice("weight_shape", weight_shape, SHAPES)
     if noise_dof != np.inf:
         require_between("noise_dof", noise_dof, above=0)
     active = max(1, round(features * (1 - sparsity)))
     weights = np.zeros(features)
-    weights[:active] = rng.normal(size=active) * np.sqrt(signal_to_noise / active)
+    weights[:active] = SHAPES[weight_shape](rng, active) * np.sqrt(signal_to_noise / active)
 
     def draw(rng: np.random.Generator, count: int) -> tuple[Dataset, Array]:
         x = rng.normal(size=(count, features))
@@ -123,13 +87,6 @@ def simulate_linear(
         return Dataset(x, truth + noise), truth
 
     return Simulation(draw(rng, rows)[0], *draw(test_rng, test_rows), weights)
-
-
-SIMULATORS: dict[str, Callable[..., Simulation]] = {
-    "outliers": simulate_outliers,
-    "sinusoid": simulate_sinusoid,
-    "linear": simulate_linear,
-}
 
 
 def outliers(seed: int = 0) -> Dataset:
