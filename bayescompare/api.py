@@ -2,7 +2,16 @@
 
 from bayescompare.basics.errors import InputError
 from bayescompare.data.dataset import Dataset
-from bayescompare.data.simulators import Parameters, Simulation, outliers, simulate_grouped, simulate_linear, simulate_meta_analysis, simulate_outliers, simulate_sinusoid
+from bayescompare.data.simulators import (
+    Parameters,
+    Simulation,
+    outliers,
+    simulate_grouped,
+    simulate_linear,
+    simulate_meta_analysis,
+    simulate_outliers,
+    simulate_sinusoid,
+)
 from bayescompare.data.table import read_table
 from bayescompare.jobs.comparison import Comparison, compare
 from bayescompare.jobs.selection import Selection, select

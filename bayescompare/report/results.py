@@ -18,9 +18,10 @@ def build_document(result: Comparison | Selection | StudyResult) -> Document:
     if isinstance(result, Selection):
         return selection_document(result)
     if isinstance(result, StudyResult):
-        from bayescompare.report.study import study_document  # imports pandas
+        from bayescompare.report.calibration import calibration_document  # both import pandas
+        from bayescompare.report.study import study_document
 
-        return study_document(result)
+        return calibration_document(result) if result.is_calibration else study_document(result)
     raise InputError(f"Only a comparison, a selection or a study has a report, not a {type(result).__name__}.")
 
 

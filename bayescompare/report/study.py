@@ -9,6 +9,7 @@ from bayescompare.report.study_failures import failure_finding, fault_tables
 from bayescompare.report.study_findings import choices_plot, finding_plots, findings
 from bayescompare.report.study_metrics import FEW_MARK, TOPICS, Metric
 from bayescompare.report.study_tables import choice_table, grid_table, overall_tables
+from bayescompare.study.file import KEYS
 from bayescompare.study.result import StudyResult
 from bayescompare.study.summary import ERRORS, FEW_REPLICATES, Summary
 
@@ -17,7 +18,7 @@ def study_document(result: StudyResult) -> Document:
     """The findings with their figures, then the failures, the tables and the settings."""
     summary, saved = Summary(result), result.manifest
     sections = [
-        Section("", tuple(filter(None, (saved.description, result.overview, *saved.notes)))),
+        opening(result),
         Section("Findings", _findings(summary)),
         Section("Failures", tuple(fault_tables(summary))),
     ]
@@ -31,11 +32,18 @@ def study_document(result: StudyResult) -> Document:
             key_metrics += [metric for metric in metrics if metric.key]
     if summary.axes:
         sections.append(Section("Grid points", (grid_table(summary, key_metrics),)))
-    return Document(saved.name, (*sections, Section("What was run", _settings(result))))
+    return Document(saved.name, (*sections, Section("What was run", what_was_run(result))))
+
+
+def opening(result: StudyResult) -> Section:
+    saved = result.manifest
+    return Section("", tuple(filter(None, (saved.description, result.overview, *saved.notes))))
 
 
 def _is_recorded(summary: Summary, metric: Metric) -> bool:
-    return not np.isnan(summary.values(metric.column)).all() and bool(summary.cells(metric.column, metric.estimator))
+    if not metric.suits(summary) or np.isnan(summary.values(metric.column)).all():
+        return False
+    return bool(summary.cells(metric.column, metric.estimator))
 
 
 def _findings(summary: Summary) -> tuple[Block, ...]:
@@ -70,9 +78,11 @@ def _reading_notes(summary: Summary, has_figures: bool) -> str:
     return " ".join(notes)
 
 
-def _settings(result: StudyResult) -> tuple[Block, ...]:
+def what_was_run(result: StudyResult) -> tuple[Block, ...]:
     saved, lines = result.manifest, []
     for key, value in saved.study.items():
+        if key not in KEYS[saved.study["kind"]] or value is None:
+            continue
         if isinstance(value, dict):
             lines += [f"[{key}] {name}: {_values(item)}" for name, item in value.items()]
         elif key not in ("name", "description") and value != []:

@@ -13,7 +13,7 @@ from bayescompare.report.document import Plot
 from bayescompare.report.study_axes import point_text
 from bayescompare.report.study_figures import against_axis, by_series, choices_along, in_panels, over_two_axes
 from bayescompare.report.study_influence import influential_axes
-from bayescompare.report.study_metrics import Metric, metric_titled
+from bayescompare.report.study_metrics import PARAMETERS, Metric, metric_titled
 from bayescompare.study.summary import Cell, Point, Summary
 
 MOST_PANELS, MOST_NAMED = 6, 4
@@ -31,13 +31,21 @@ def _ask(title: str, subject: str, high_is_bad: bool = False) -> Question:
 
 QUESTIONS = (
     (
+        _ask("non-zero weights pruned", "share of non-zero weights that are pruned", high_is_bad=True),
+        _ask("singular", "share of fits that are singular", high_is_bad=True),
         _ask("α/β agrees", "share of datasets on which α/β agrees with full Bayes"),
         _ask("median α/β", "median α/β"),
+    ),
+    (_ask("zero weights kept", "share of zero weights that are kept", high_is_bad=True),),
+    *(
+        (_ask(f"coverage of {PARAMETERS[stem]}", f"coverage of {PARAMETERS[stem]} by 90% intervals"),)
+        for stem in ("intercept", "between", "effect")
     ),
     (_ask("weights agree", "share of datasets on which the weights agree with full Bayes"),),
     (_ask("mean loss", "mean loss against the best candidate (nats a row)", high_is_bad=True),),
     (_ask("chose the best", "share of datasets on which the best candidate is chosen"),),
     (
+        _ask("coverage of non-zero weights", "coverage of the non-zero true weights by 90% intervals"),
         _ask("coverage of true weights", "coverage of the true weights by 90% intervals"),
         _ask("coverage of new targets", "coverage of new targets by 90% intervals"),
     ),
@@ -170,7 +178,7 @@ class Finding:
 def findings(summary: Summary) -> list[Finding]:
     found = []
     for group in QUESTIONS:
-        candidates = (Finding(summary, question) for question in group)
+        candidates = (Finding(summary, question) for question in group if question.metric.suits(summary))
         if answered := next((finding for finding in candidates if finding.cells), None):
             found.append(answered)
     return found

@@ -43,7 +43,6 @@ class Cell:
 class Layout:
     label: str
     columns: dict[str, type]
-    run: Runner
 
     @property
     def schema(self) -> dict[str, type]:

@@ -1,6 +1,7 @@
 """One replicate of a study of model selection: a row for each criterion, with its choice and what that costs."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bayescompare.basics.errors import InputError
@@ -10,15 +11,19 @@ from bayescompare.jobs.selection.run import run_selection
 from bayescompare.jobs.settings import Settings
 from bayescompare.methods.exact import EXACT
 from bayescompare.methods.method import Outline
+from bayescompare.model.design import Design
+from bayescompare.model.target import transform_of
 from bayescompare.study.cell import Cell, Layout, Row
 
 
-def criteria(outline: Outline, settings: Settings) -> tuple[str, ...]:
+def criteria(outline: Outline, designs: Sequence[Design], settings: Settings) -> tuple[str, ...]:
     """Those that a selection with these settings computes. The test rows judge them, and are not one."""
     chains = settings.methods[0].traits.markov_chains
     held_out = {"test": False, "validation": settings.validation, "kfold": settings.folds, "loo": not chains}
     applies = {f"elpd_{key}": used for key, used in (held_out | {"psis": chains}).items()}
     applies["log_evidence_marginal"] = not EXACT.obstacle(outline)
+    if len({(frozenset(design.flat_names), transform_of(design.model)) for design in designs}) > 1:
+        applies["log_evidence_max"] = applies["log_evidence_marginal"] = False  # a flat prior's constant is arbitrary
     return tuple(criterion for criterion in CRITERIA if applies.get(criterion, outline.noise.conjugate))
 
 
@@ -51,5 +56,4 @@ CHOICES = Layout(
     "criterion",
     {"basis": str, "weights": int, "test_log_score": float, "test_loss": float, "best_basis": str}
     | {"chose_best": bool, "unranked": int, "converged": bool, "seconds": float},
-    run_criteria,
 )

@@ -4,6 +4,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +12,22 @@ import numpy as np
 
 from bayescompare.basics.errors import InputError, require_choice, require_integer
 from bayescompare.data.options import LIST_KEYS
+from bayescompare.data.simulators import SIMULATORS
 from bayescompare.study.identity import Value, canonical
 
 type Section = dict[str, Value | tuple[Value, ...]]
 """A tuple is an axis."""
 
 SECTIONS = ("data", "model", "options")
-SHARED_KEYS = ("name", "description", "kind", "seed", "methods", "folds", *SECTIONS)
+SHARED_KEYS = ("name", "description", "kind", "seed", "methods", *SECTIONS)
 KEYS = {
-    "trials": (*SHARED_KEYS, "replicates", "scores"),
-    "selection": (*SHARED_KEYS, "replicates", "candidates", "validation"),
-    "comparison": (*SHARED_KEYS, "validation"),
+    "trials": (*SHARED_KEYS, "folds", "replicates", "scores"),
+    "selection": (*SHARED_KEYS, "folds", "replicates", "candidates", "validation"),
+    "comparison": (*SHARED_KEYS, "folds", "validation"),
+    "calibration": (*SHARED_KEYS, "replicates"),
 }
 MOST_REPLICATES = 100_000_000
+DEFAULT_REPLICATES = {"trials": 1, "calibration": 200}
 
 
 @dataclass(frozen=True)
@@ -74,10 +78,12 @@ def check_document(document: Mapping[str, Any], default_name: str) -> StudyFile:
             given[key] = canonical(value)
     if not 0 < len(given["name"].strip()) <= 60:
         raise InputError("name must have from 1 to 60 characters.")
-    if kind == "trials" or "replicates" in given:
-        require_integer("replicates", given.setdefault("replicates", 1), 1, MOST_REPLICATES)
+    if kind in DEFAULT_REPLICATES:
+        given.setdefault("replicates", DEFAULT_REPLICATES[kind])
+    if "replicates" in given:
+        require_integer("replicates", given["replicates"], 1, MOST_REPLICATES)
     if kind == "selection" and not given.get("candidates"):
-        raise InputError('A selection needs its bases, as in candidates = ["poly_1", "poly_2"].')
+        raise InputError('A selection needs its bases or formulas, as in candidates = ["poly_1", "poly_2"].')
     return StudyFile(**given)
 
 
@@ -86,6 +92,23 @@ def names(key: str, value: Any) -> tuple[str, ...]:
     if not isinstance(listed, tuple) or not all(isinstance(name, str) for name in listed):
         raise InputError(f"{key} must be a list of names in quotes, not {value!r}.")
     return tuple(dict.fromkeys(listed))
+
+
+def axis_values(section: Section, key: str) -> tuple[Value, ...]:
+    value = section[key]
+    return value if isinstance(value, tuple) else (value,)
+
+
+def points(section: Section) -> list[dict[str, Any]]:
+    """Every combination of its values."""
+    combinations = product(*(axis_values(section, key) for key in section))
+    return [dict(zip(section, values, strict=True)) for values in combinations]
+
+
+def names_table(data: Section) -> bool:
+    """Whether [data] is about a table, rather than a simulator."""
+    sources = axis_values(data, "source") if "source" in data else ()
+    return "target" in data or any(isinstance(name, str) and name not in SIMULATORS for name in sources)
 
 
 def _plain(value: Any) -> Any:
@@ -105,7 +128,7 @@ def _section(section: str, table: Any) -> Section:
         where, values = f"[{section}] {key}", value if isinstance(value, tuple) else (value,)
         if key in KEYS["trials"] or key in KEYS["selection"]:
             raise InputError(f"{key} is a key of the whole study. Move it above [{section}] and the other tables.")
-        if section == "data" and "target" in settings and key in LIST_KEYS and values:
+        if section == "data" and names_table(settings) and key in LIST_KEYS and values:
             continue  # no axis, so it may mix kinds, as in missing = [-999, "n.d."]
         if not values:
             raise InputError(f"{where} is an empty list, which leaves no grid point.")

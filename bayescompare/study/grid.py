@@ -3,36 +3,40 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
-from functools import cache
-from itertools import product
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from bayescompare.basics.errors import InputError, require_choice
-from bayescompare.basics.options import SELECTION_VALIDATION, changed_options
-from bayescompare.data.dataset import Dataset, left_out_note
-from bayescompare.data.options import LIST_KEYS, READING_KEYS
-from bayescompare.jobs.selection.run import name_candidates
+from bayescompare.basics.options import SELECTION_VALIDATION
+from bayescompare.data.dataset import Dataset
 from bayescompare.jobs.settings import Settings
-from bayescompare.methods import choose_methods, find_methods, reference_method, require_read
+from bayescompare.methods import reference_method, require_read
 from bayescompare.methods.method import Method, Outline
-from bayescompare.model.learning import learn_design
-from bayescompare.model.model import Model
-from bayescompare.model.noise import Noise
-from bayescompare.study.cell import Cell, Layout
-from bayescompare.study.choices import CHOICES, criteria
-from bayescompare.study.file import SECTIONS, Section, StudyFile, check_document, read_document
-from bayescompare.study.identity import Value, canonical, code_version, digest
+from bayescompare.model.design import Design
+from bayescompare.study.calibration.prior import require_stated_scales
+from bayescompare.study.calibration.ranks import quantity_names, rank_layout, run_ranks
+from bayescompare.study.cell import Cell, Layout, Runner
+from bayescompare.study.choices import CHOICES, criteria, run_criteria
+from bayescompare.study.data_section import DataSection
+from bayescompare.study.file import SECTIONS, Section, StudyFile, axis_values, check_document, points, read_document
+from bayescompare.study.identity import Value, code_version, digest
 from bayescompare.study.measures import DEFAULT_SCORES, MEASURES
-from bayescompare.study.sources import Simulator, Source, configure, custom_source, open_source
-from bayescompare.study.trials import trial_layout
+from bayescompare.study.sources import Sampling, Simulator
+from bayescompare.study.trials import run_methods, trial_layout
+from bayescompare.study.variants import Variant, formulas_read_with, suited_methods, variants
 
 type Written = str | os.PathLike[str] | Mapping[str, Any]
 """A study file's path, or its content as a dictionary."""
 
 MOST_CELLS = 100_000
+RUNNERS: dict[str, Runner] = {
+    "trials": run_methods,
+    "comparison": run_methods,
+    "selection": run_criteria,
+    "calibration": run_ranks,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,89 +73,107 @@ def plan_study(written: Written, simulator: Simulator | None = None, max_replica
 def _plan(file: StudyFile, base: Path, simulator: Simulator | None, max_replicates: int | None) -> Study:
     if file.replicates and max_replicates is not None:
         file = replace(file, replicates=min(file.replicates, max_replicates))
-    data = dict(file.data)
-    source_of = _source_reader(data, base, simulator)
-    sections = dict(zip(SECTIONS, (data, file.model, file.options), strict=True))
+    data = DataSection(file.data, base, simulator)
+    axes = _axes(file, dict(zip(SECTIONS, (data.varied, file.model, file.options), strict=True)))
+    planner, every = _Planner(file, _scores(file)), list(variants(file))
+    formulas = [formulas_read_with(variant, every) for variant in every]
+    cells = []
+    for point in points(data.varied):
+        for variant, read_with in zip(every, formulas, strict=True):
+            written = {"data": point, **variant.written}
+            where = tuple(written[section][key] for section, key in axes)
+            cells.append(planner.cell(where, variant, *data.sampling(point, read_with)))
+    planner.require_used(cells, every)
+    layout = planner.layout()
+    return Study(file, _column_names(axes, layout), tuple(cells), layout, (*planner.notes(), *data.notes))
+
+
+def _axes(file: StudyFile, sections: dict[str, Section]) -> list[tuple[str, str]]:
+    """Each one's section and key."""
     axes = [(name, key) for name, section in sections.items() for key in section if isinstance(section[key], tuple)]
     if axes and file.replicates is None:
         hint = " Set replicates to select over a grid." if file.kind == "selection" else ""
         raise InputError(f"[{axes[0][0]}] {axes[0][1]} is a list, but a single {file.kind} has no axes.{hint}")
-    size = math.prod(len(_values(section, key)) for section in sections.values() for key in section)
+    size = math.prod(len(axis_values(sections[name], key)) for name, key in axes)
     if size > MOST_CELLS:
         raise InputError(f"The grid has {size:,} points, and the limit is {MOST_CELLS:,}.")
+    return axes
 
-    scores = _scores(file)
-    layout = CHOICES if file.kind == "selection" else trial_layout(scores)
-    variants = list(_variants(file))
-    validation = file.validation
-    if validation is None:
-        validation = SELECTION_VALIDATION if layout is CHOICES else 0
-    cells = []
-    skipped: dict[str, str] = {}
-    run_somewhere: dict[str, Method] = {}
-    for point in _points(data):
-        source = source_of(point)
-        taken = ("source", "target") if simulator is None else ()
-        sampling, example = configure(source, {key: value for key, value in point.items() if key not in taken})
+
+@dataclass
+class _Planner:
+    """Makes grid points, and gathers what holds of them all."""
+
+    file: StudyFile
+    scores: tuple[str, ...]
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Methods that do not suit some point, each with the reason at one of those."""
+    run_somewhere: dict[str, Method] = field(default_factory=dict)
+    lacks_reference: bool = False
+    quantities: list[str] = field(default_factory=list)
+    """That a calibration ranks."""
+
+    def cell(self, where: tuple[Value, ...], variant: Variant, sampling: Sampling, example: Dataset | None) -> Cell:
+        file, models, designs = self.file, variant.models, variant.designs(example)
+        outline = variant.outline(designs, example)
+        methods, obstacles = suited_methods(file, outline, variant.options)
+        self.skipped |= obstacles
+        settings = Settings(methods, file.folds, self._validation, file.seed, options=variant.options)
+        if file.kind == "selection":
+            labels, deciding = criteria(outline, designs, settings), settings
+        else:
+            labels, deciding = settings.names, replace(settings, methods=())  # a method can be added
+        if file.kind == "calibration":
+            self._add_quantities(designs)
+        else:
+            methods += self._reference(outline, variant)
+        self.run_somewhere |= {method.name: method for method in methods}
+
         seed_key = sampling.seed_key(file.seed)
-        for variant, models, options in variants:
-            outline = _outline(models, example)
-            methods, obstacles = _usable(file, outline, options)
-            skipped |= obstacles
-            settings = Settings(methods, file.folds, validation, file.seed, options=options)
-            labels = criteria(outline, settings) if layout is CHOICES else settings.names
-            deciding = settings if layout is CHOICES else replace(settings, methods=())  # a method can be added
-            identity = seed_key, sampling.settings, sampling.content, file.kind, models, list(models), deciding, scores
-            where = tuple({"data": point, **variant}[section][key] for section, key in axes)
-            key = digest(code_version(), *identity)
-            compiles = any(method.compile for method in (*methods, reference_method(outline, options)))
-            cells.append(Cell(key, where, sampling, seed_key, models, settings, scores, labels, layout.run, compiles))
-            run_somewhere |= {method.name: method for method in (*methods, reference_method(outline, options))}
-    chosen_somewhere = {name for cell in cells for name in cell.settings.names}
-    for name, obstacle in skipped.items():
-        if name not in chosen_somewhere:
-            raise InputError(f"The method {name!r} {obstacle}, and so suits no point of this study.")
-    require_read({name: None for *_, options in variants for name in options}, run_somewhere.values())
-    notes = [f"{name} {obstacle}, so it is skipped at some points." for name, obstacle in skipped.items()]
-    notes += _table_notes(cells)
-    return Study(file, _column_names(axes, layout), tuple(cells), layout, tuple(notes))
+        drawn = seed_key, sampling.settings, sampling.content, sampling.folds_by
+        key = digest(code_version(), *drawn, file.kind, models, list(models), deciding, self.scores)
+        compiles = any(method.compile for method in methods)
+        run = RUNNERS[file.kind]
+        return Cell(key, where, sampling, seed_key, models, settings, self.scores, labels, run, compiles)
 
+    @property
+    def _validation(self) -> float:
+        if self.file.validation is not None:
+            return self.file.validation
+        return SELECTION_VALIDATION if self.file.kind == "selection" else 0
 
-def _table_notes(cells: list[Cell]) -> list[str]:
-    """What was left out of each table, or changed in reading it."""
-    tables = dict.fromkeys(cell.sampling.source.table for cell in cells)
-    notes = []
-    for table in tables:
-        if table is not None:
-            sentences = [left_out_note(table.left_out), table.dropped_note, *table.notes]
-            notes += [f"{table.source}: {sentence}" for sentence in sentences if sentence]
-    return list(dict.fromkeys(notes))
+    def _reference(self, outline: Outline, variant: Variant) -> tuple[Method, ...]:
+        reference = reference_method(outline, variant.options)
+        if reference.obstacle(outline):
+            self.lacks_reference = True
+            return ()
+        return (reference,)
 
+    def _add_quantities(self, designs: Sequence[Design]) -> None:
+        if not designs:
+            raise InputError("A calibration needs an example of the data, and the simulator fails for seed 0.")
+        (design,) = designs
+        require_stated_scales(design.model, design.noise)
+        self.quantities += [name for name in quantity_names(design) if name not in self.quantities]
 
-def _source_reader(data: Section, base: Path, simulator: Simulator | None) -> Callable[[dict[str, Value]], Source]:
-    """Takes a table's reading options out of `data`: their lists name columns or codes, and are no axes."""
-    if simulator is not None:
-        if "source" in data:
-            raise InputError("[data] names a source, and a simulator is passed too. Leave one out.")
-        source = custom_source(simulator)
-        return lambda point: source
-    reading = {}
-    if "target" in data:
-        reading = {key: data.pop(key) for key in READING_KEYS if key in data}
-    for key, value in reading.items():
-        if isinstance(value, tuple) and key not in LIST_KEYS:
-            raise InputError(f"[data] {key} says how the table is read, so it takes one value and not a list.")
-    read = cache(open_source)
-    return lambda point: read(point.get("source"), point.get("target"), base, **reading)
+    def require_used(self, cells: Sequence[Cell], every: Sequence[Variant]) -> None:
+        """Refuse a method or an option that would do nothing at any point."""
+        chosen = {name for cell in cells for name in cell.settings.names}
+        for name, obstacle in self.skipped.items():
+            if name not in chosen:
+                raise InputError(f"The method {name!r} {obstacle}, and so suits no point of this study.")
+        require_read({name: None for variant in every for name in variant.options}, self.run_somewhere.values())
 
+    def layout(self) -> Layout:
+        if self.file.kind == "selection":
+            return CHOICES
+        return rank_layout(self.quantities) if self.file.kind == "calibration" else trial_layout(self.scores)
 
-def _values(section: Section, key: str) -> tuple[Value, ...]:
-    value = section[key]
-    return value if isinstance(value, tuple) else (value,)
-
-
-def _points(section: Section) -> list[dict[str, Any]]:
-    return [dict(zip(section, values, strict=True)) for values in product(*(_values(section, key) for key in section))]
+    def notes(self) -> list[str]:
+        notes = [f"{name} is skipped at some grid points: it {obstacle}." for name, obstacle in self.skipped.items()]
+        if self.lacks_reference and self.file.kind == "trials":
+            notes.append("Some grid points are too large for full Bayes, and have no distances from it.")
+        return notes
 
 
 def _scores(file: StudyFile) -> tuple[str, ...]:
@@ -161,40 +183,6 @@ def _scores(file: StudyFile) -> tuple[str, ...]:
     if "kfold" in asked and not file.folds:
         raise InputError("The score 'kfold' needs folds of 2 or more.")
     return tuple(name for name in MEASURES if name in asked or (name == "percentile" and "distance" in asked))
-
-
-def _variants(file: StudyFile) -> Iterator[tuple[dict[str, dict[str, Value]], dict[str, Model], dict[str, Any]]]:
-    """Each combination of [model] and [options], with its models and options."""
-    for key in file.model:
-        require_choice("[model] setting", key, [item.name for item in fields(Model)])
-    selecting = file.kind == "selection"
-    if selecting and "basis" in file.model:
-        raise InputError("A selection takes its bases from candidates. Remove basis from [model].")
-    if selecting and len(file.methods or ()) > 1:
-        raise InputError("A selection scores its candidates by one method. List only one in methods.")
-    for point, tuning in product(_points(file.model), _points(file.options)):
-        model = Model(**point)
-        candidates = [replace(model, basis=basis) for basis in file.candidates] or [model]
-        yield {"model": point, "options": tuning}, name_candidates(candidates), changed_options(canonical(tuning))
-
-
-def _outline(models: dict[str, Model], example: Dataset | None) -> Outline:
-    """Of the model with the most groups. Learning the designs also refuses one that is too large."""
-    if example is None:
-        return Outline(Noise(next(iter(models.values())).noise))
-    outlines = [Outline.of(learn_design(model, example), len(example)) for model in models.values()]
-    return max(outlines, key=lambda outline: outline.groups)
-
-
-def _usable(file: StudyFile, outline: Outline, options: dict[str, Any]) -> tuple[tuple[Method, ...], dict[str, str]]:
-    """The methods that suit a grid point, and why any others that were named do not. Some must."""
-    if file.methods is None:
-        asked = [reference_method(outline, options)] if file.kind == "selection" else None
-        return choose_methods(outline, asked, options), {}
-    named = find_methods(file.methods, options)
-    obstacles = {method.name: obstacle for method in named if (obstacle := method.obstacle(outline))}
-    usable = [method for method in named if method.name not in obstacles]
-    return choose_methods(outline, usable or named, options), obstacles
 
 
 def _column_names(axes: list[tuple[str, str]], layout: Layout) -> tuple[str, ...]:

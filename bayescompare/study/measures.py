@@ -16,7 +16,14 @@ from bayescompare.scores.distance import Reference
 from bayescompare.scores.folds import Fold, s_folds, sample_rows, score_folds, score_test
 from bayescompare.scores.loo import scores_without_refits
 from bayescompare.study.cell import Row
-from bayescompare.study.recovery import KINDS, WEIGHT_COLUMNS, Intervals, parameter_intervals, root_mean_square, weight_recovery
+from bayescompare.study.recovery import (
+    KINDS,
+    WEIGHT_COLUMNS,
+    Intervals,
+    parameter_intervals,
+    root_mean_square,
+    weight_recovery,
+)
 
 
 @dataclass(frozen=True, eq=False)

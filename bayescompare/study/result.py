@@ -14,6 +14,7 @@ from bayescompare.basics.tables import Page, as_html, as_text
 from bayescompare.jobs.settings import library_versions
 from bayescompare.results.folder import SUMMARY_FILE
 from bayescompare.results.staging import staged
+from bayescompare.study.calibration.checks import Check, find_checks, verdicts
 from bayescompare.study.grid import Study
 from bayescompare.study.identity import code_version, replicate_seed
 from bayescompare.study.store import FORMAT, STORE_FILE, Store, pages, unreadable_format
@@ -78,6 +79,30 @@ class StudyResult:
         except (OSError, ValueError) as error:
             raise InputError(f"{path} is damaged: {error}") from error
 
+    @property
+    def is_calibration(self) -> bool:
+        return self.manifest.study["kind"] == "calibration"
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        """Of a calibration: one for each method, grid point and quantity."""
+        if not self.is_calibration:
+            raise InputError('Only a study with kind = "calibration" has checks of calibration.')
+        return find_checks(self.trials, self.manifest.axes)
+
+    @property
+    def calibration(self) -> "pd.DataFrame":
+        """A row for each method, grid point and quantity, with its replicates, 90% coverage and whether it passed."""
+        import pandas as pd
+
+        rows = [
+            (check.method, *check.point.values(), check.quantity, len(check.ranks), check.coverage, check.passed)
+            for check in self.checks
+        ]
+        return pd.DataFrame(
+            rows, columns=["method", *self.manifest.axes, "quantity", "replicates", "coverage", "passed"]
+        )
+
     def loaded(self) -> Self:
         """With its table read now, since a later run in the folder replaces the file."""
         _ = self.trials
@@ -97,7 +122,10 @@ class StudyResult:
         if self.manifest.failed:
             error = self.manifest.first_error
             notes.append(f"Failed trials are tried again on the next run. The first one's error: {error}")
-        return ["\n".join([f"Study {self.manifest.name}", self.overview + reused, *notes])]
+        page = ["\n".join([f"Study {self.manifest.name}", self.overview + reused, *notes])]
+        if self.is_calibration:
+            page.append("\n".join(verdicts(self.trials, self.checks)))
+        return page
 
     def __repr__(self) -> str:
         return as_text(self._page())

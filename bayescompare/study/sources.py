@@ -3,17 +3,17 @@
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bayescompare.basics.errors import InputError, require_choice, require_integer, unknown_name
+from bayescompare.basics.arrays import Indices
+from bayescompare.basics.errors import InputError, require_choice, require_integer
 from bayescompare.data.dataset import Dataset
-from bayescompare.data.simulators import SIMULATORS, Simulation
-from bayescompare.data.table import read_table
+from bayescompare.data.simulators import Simulation
+from bayescompare.jobs.scoring import with_clusters
 from bayescompare.results.folder import content_digest
 from bayescompare.study.identity import Value, canonical, digest
 
@@ -42,9 +42,13 @@ class Sampling:
     """Without those that equal their defaults."""
     content: str
     """What tells its data from another's with the same settings."""
+    folds_by: str | None = None
 
     def draw(self, seed: int) -> Simulation:
-        return self.source.simulate(seed, **self.settings)
+        simulation = self.source.simulate(seed, **self.settings)
+        if self.folds_by is None or self.source.table is not None:  # a table was read with its clusters
+            return simulation
+        return replace(simulation, data=with_clusters(simulation.data, self.folds_by))
 
     def seed_key(self, seed: int) -> str:
         """The number of test rows is left out, so that it does not change the training rows."""
@@ -52,31 +56,36 @@ class Sampling:
 
 
 def resample(table: Dataset, seed: int, *, rows: int | None = None, test_rows: int | None = None) -> Simulation:
-    """Training and test rows without replacement or overlap."""
+    """Training and test rows without replacement or overlap. With clusters, no cluster has rows of both kinds."""
     if test_rows is None:
         test_rows = max(round(TEST_SHARE * len(table)), 1)
     require_integer(f"With {len(table):,} rows in the table, test_rows", test_rows, 1, len(table) - 1)
     spare = len(table) - test_rows
     rows = spare if rows is None else rows
     require_integer(f"With {len(table):,} rows in the table and {test_rows:,} test rows, rows", rows, 1, spare)
-    order = np.random.default_rng(seed).permutation(len(table))
-    return Simulation(table.take(np.sort(order[:rows])), table.take(np.sort(order[-test_rows:])))
+    rng = np.random.default_rng(seed)
+    if table.clusters is None:
+        order = rng.permutation(len(table))
+        training, test = order[:rows], order[-test_rows:]
+    else:
+        training, test = _split_clusters(table.clusters, test_rows, rng)
+        training = training[:rows]
+    return Simulation(table.take(np.sort(training)), table.take(np.sort(test)))
 
 
-def open_source(name: Value | None, target: Value | None, base: Path, **reading: Any) -> Source:
-    """`reading` holds keywords of `read_table`."""
-    if not isinstance(name, str):
-        raise InputError(f"[data] needs a source: {', '.join(SIMULATORS)}, or the path of a table.")
-    if name in SIMULATORS:
-        if target is not None:
-            raise InputError(f"A target is a table's column, and the source {name!r} is a simulator.")
-        return Source(SIMULATORS[name], name)
-    if target is None and not Path(name).suffix:
-        raise unknown_name("source", name, SIMULATORS)
-    if not isinstance(target, str | int) or isinstance(target, bool):
-        raise InputError(f'Say which column of {name} to predict, with target = "COLUMN" under [data].')
-    table = read_table(base / Path(name).expanduser(), str(target), **reading)
-    table.source = name
+def _split_clusters(clusters: np.ndarray, test_rows: int, rng: np.random.Generator) -> tuple[Indices, Indices]:
+    """The test rows are whole clusters, as few as reach that number and never all. The rest go cluster by cluster."""
+    labels, codes = np.unique(clusters, return_inverse=True)
+    if len(labels) < 2:
+        raise InputError("The column of folds_by has one level, so none can be held out.")
+    turn = rng.permutation(len(labels))[codes]
+    order = np.lexsort((rng.permutation(len(codes)), turn))
+    last_turn = min(turn[order[test_rows - 1]], len(labels) - 2)
+    is_test = turn[order] <= last_turn
+    return order[~is_test], order[is_test]
+
+
+def table_source(table: Dataset) -> Source:
     return Source(partial(resample, table), "table", table, content_digest([table]))
 
 
@@ -89,7 +98,7 @@ def custom_source(simulator: Simulator) -> Source:
     return Source(simulator, "custom", content=text)
 
 
-def configure(source: Source, given: dict[str, Value]) -> tuple[Sampling, Dataset | None]:
+def configure(source: Source, given: dict[str, Value], folds_by: str | None) -> tuple[Sampling, Dataset | None]:
     """Check the settings by using them. Also gives an example of the training data, if one can be had."""
     signature = inspect.signature(source.simulate)
     parameters = list(signature.parameters.values())[1:]
@@ -110,11 +119,14 @@ def configure(source: Source, given: dict[str, Value]) -> tuple[Sampling, Datase
     except TypeError as error:
         raise InputError(f"The simulator is called as simulator(seed, **settings), which fails: {error}.") from None
     if source.kind != "custom":
-        return Sampling(source, settings, source.content), source.simulate(0, **settings).data
-    sampling, example = Sampling(source, settings, digest(source.content, _behaviour(source.simulate, settings))), None
-    with suppress(Exception):  # the trials that meet this will record it
-        example = sampling.draw(0).data
-    return sampling, example
+        sampling = Sampling(source, settings, source.content, folds_by)
+        return sampling, sampling.draw(0).data
+    sampling = Sampling(source, settings, digest(source.content, _behaviour(source.simulate, settings)), folds_by)
+    try:
+        example = source.simulate(0, **settings).data
+    except Exception:
+        return sampling, None  # the trials that meet this will record it
+    return sampling, with_clusters(example, folds_by)
 
 
 def _is_default(value: Value, default: Any) -> bool:

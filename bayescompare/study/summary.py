@@ -126,6 +126,11 @@ class Summary:
             labels = labels.replace(CRITERION_NAMES)
         return labels + " (" + trials[noise] + ")" if noise and trials[noise].nunique() > 1 else labels
 
+    @cached_property
+    def reads_by_sd(self) -> bool:
+        """Whether some model is one whose users think in its groups' sds, rather than in α/β."""
+        return not np.isnan(self.values("sd_median")).all()
+
     def values(self, column: str) -> Array:
         """A column of the table, or one derived from it, with NaN where it has no value."""
         if column not in self._values:

@@ -28,4 +28,4 @@ def run_methods(cell: Cell, simulation: Simulation, seed: int, methods: tuple[st
 
 def trial_layout(scores: tuple[str, ...]) -> Layout:
     columns = {name: kind for measure in _measures(scores) for name, kind in measure.columns.items()}
-    return Layout("method", columns, run_methods)
+    return Layout("method", columns)
