@@ -88,9 +88,7 @@ def _plots(checks: Sequence[Check]) -> list[Block]:
     blocks: list[Block] = []
     for own in _failures_first(sets, MOST_FIGURES)[:MOST_FIGURES]:
         first, replicates = own[0], counted(max(len(check.ranks) for check in own), "replicate")
-        caption = (
-            f"{first.method}{_place(first)}, from {replicates}: the ranks' ECDF less the uniform's, with its band."
-        )
+        caption = f"{first.method}{_place(first)}, from {replicates}: the ranks' ECDF and its band."
         if len(own) > MOST_PANELS:
             caption += f" These are {MOST_PANELS} of {len(own)} quantities, failures first."
             own = sorted(own, key=lambda check: check.passed)[:MOST_PANELS]
@@ -120,8 +118,8 @@ def _draw_check(ax: Axes, check: Check) -> None:
     colour = INK if check.passed else FAILING
     ax.fill_between(LEVELS, low - LEVELS, high - LEVELS, color=GREY, alpha=0.25, linewidth=0)
     ax.plot(LEVELS, check.ecdf - LEVELS, color=colour, linewidth=1.2)
-    title = literal(check.quantity, 28) if check.passed else f"FAIL: {literal(check.quantity, 23)}"
-    ax.set_title(title, color=colour, fontsize=9)
+    title = literal(check.quantity, 30) if check.passed else f"FAIL: {literal(check.quantity, 25)}"
+    ax.set_title(title, color=colour, fontsize=8.5)
     ax.set_xlim(0, 1)
     ax.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
     ax.yaxis.set_major_formatter(FuncFormatter(signed_tick))

@@ -97,7 +97,7 @@ TOPICS = (
     Topic(
         "True parameters",
         "Coverage is that of central 90% intervals. A relative length is an interval's length over that of full Bayes "
-        "on the same data. A point estimate of an sd is an interval of length 0, which holds a true 0 and nothing else.",
+        "on the same data. A point estimate of an sd is an interval of length 0, which can hold only a true 0.",
         (
             *(
                 Metric(f"coverage of {title}", f"{stem}_coverage", share, ideal=0.9, key=not stem.endswith("sd"))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bayescompare.basics.errors import InputError
 from bayescompare.data.simulators import Simulation
-from bayescompare.jobs.selection.record import CRITERIA
+from bayescompare.jobs.selection.criteria import CRITERIA, EVIDENCES
 from bayescompare.jobs.selection.run import run_selection
 from bayescompare.jobs.settings import Settings
 from bayescompare.methods.exact import EXACT
@@ -23,7 +23,9 @@ def criteria(outline: Outline, designs: Sequence[Design], settings: Settings) ->
     applies = {f"elpd_{key}": used for key, used in (held_out | {"psis": chains}).items()}
     applies["log_evidence_marginal"] = not EXACT.obstacle(outline)
     if len({(frozenset(design.flat_names), transform_of(design.model)) for design in designs}) > 1:
-        applies["log_evidence_max"] = applies["log_evidence_marginal"] = False  # a flat prior's constant is arbitrary
+        applies |= dict.fromkeys(EVIDENCES, False)  # a flat prior's constant is arbitrary
+    if any(design.model.formula and design.groups for design in designs):
+        applies["aic"] = applies["bic"] = False  # least squares would fit each level freely
     return tuple(criterion for criterion in CRITERIA if applies.get(criterion, outline.noise.conjugate))
 
 

@@ -84,7 +84,7 @@ class DataSection:
             return read_for([Model(formula=formula) for formula in formulas], path, **self.reading)
         if not isinstance(target, str | int) or isinstance(target, bool):
             raise InputError(
-                f'Say which column of {name} to predict, with target = "COLUMN" under [data] or a formula under [model].'
+                f'Say what to predict in {name}, with target = "COLUMN" under [data] or a formula under [model].'
             )
         return read_table(path, str(target), **self.reading)
 

@@ -74,11 +74,15 @@ def parameter_intervals(fit: Fit, true: Parameters | None) -> dict[str, Interval
 
 
 def _means_the_same(fit: Fit, true: Parameters) -> bool:
-    """A covariate that matters and is left out is absorbed by the other parameters, whose true values then differ."""
-    if fit.model.formula is None:
+    """Whether the model's parameters are the simulator's, rather than others of the same names.
+
+    A covariate that matters and is left out is absorbed by the rest. A smooth or a flat factor moves the intercept.
+    """
+    if fit.model.formula is None or any(block.kind == "smooth" for block in fit.problem.design.blocks):
         return False
     flat = {"intercept": true.intercept, **true.within, **true.between}
-    return all(name in fit.coefficients.names for name, value in flat.items() if value != 0)
+    needed = {name for name, value in flat.items() if value != 0}
+    return needed <= set(fit.coefficients.names) <= set(flat)
 
 
 def _coefficient_intervals(fit: Fit, true: Parameters) -> dict[str, Intervals]:

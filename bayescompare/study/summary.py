@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from bayescompare.basics.arrays import Array, Indices
-from bayescompare.jobs.selection.record import CRITERIA
+from bayescompare.jobs.selection.criteria import CRITERIA
 from bayescompare.methods import FULL_BAYES
 from bayescompare.study.result import StudyResult
 

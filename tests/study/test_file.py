@@ -89,7 +89,7 @@ def test_methods_that_need_gaussian_noise_are_skipped_aloud():
     )
     assert plan.axes == ("data_noise", "model_noise")
     assert [cell.labels for cell in plan.cells] == [("exact", "nuts"), ("nuts",)] * 2
-    assert plan.notes == ("exact needs Gaussian noise, so it is skipped where the noise is Student-t.",)
+    assert plan.notes == ("exact is skipped at some grid points: it needs Gaussian noise.",)
 
 
 def test_files_as_windows_saves_them(tmp_path):

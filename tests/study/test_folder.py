@@ -21,9 +21,7 @@ def test_more_replicates_values_and_methods_reuse_the_rest(study, run, same):
     same(second.trials, run(larger, "fresh").trials)
 
 
-@pytest.mark.parametrize(
-    "change", [{"seed": 1}, {"model": {"prior": "gamma:1,1"}}, {"options": {"tolerance": 0.1}}, {"scores": ["loo"]}]
-)
+@pytest.mark.parametrize("change", [{"seed": 1}, {"model": {"prior": "gamma:1,1"}}, {"folds": 5}, {"scores": ["loo"]}])
 def test_other_settings_are_neither_mixed_in_nor_lost(study, run, same, tmp_path, change):
     first, second = run(study), run(study | change)
     assert second.reused == 0 and "other settings" in repr(second)

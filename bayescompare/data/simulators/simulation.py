@@ -16,7 +16,7 @@ SHAPES: dict[str, Callable[[np.random.Generator, int], Array]] = {
     "normal": lambda rng, size: rng.normal(size=size),
     "heavy-tailed": lambda rng, size: rng.standard_t(3, size) / np.sqrt(3),
     "skewed": lambda rng, size: rng.exponential(size=size) - 1,
-    "two-point": lambda rng, size: rng.choice([-1.0, 1.0], size),
+    "two-point": lambda rng, size: 2.0 * rng.integers(2, size=size) - 1,
 }
 """Distributions of mean 0 and variance 1."""
 

@@ -89,7 +89,7 @@ def verdicts(trials: "pd.DataFrame", checks: Sequence[Check]) -> list[str]:
         else:
             tolerance = max(check.tolerance for check in own)
             text = (
-                f"{method} passes {counted(len(own), 'check')} of {len(own):,}, "
+                f"{method} passes {len(own):,} of {counted(len(own), 'check')}, "
                 f"which allow its ranks' ECDF to stray by up to {100 * tolerance:.0f} points."
             )
         if lost:

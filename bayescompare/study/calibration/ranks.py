@@ -33,7 +33,7 @@ def quantity_names(design: Design) -> list[str]:
         names.append("noise sd")
     if design.noise.has_dof:
         names.append("ν")
-    names += [f"first weight of {group}" for group in groups]
+    names += [f"weight 1 of {group}" for group in groups]
     names += [f"coefficient {name}" for name in design.flat_names[:MOST_NAMED]]
     return [*names, LOG_LIKELIHOOD]
 
