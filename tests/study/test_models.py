@@ -76,7 +76,7 @@ def test_parameters_that_mean_something_else_are_not_measured(run):
     assert table.error.isna().all() and list(table.intercept_coverage.notna()) == [False, False, True]
 
 
-@pytest.mark.parametrize("model", [{"ard": True}, {"formula": "t ~ ard(x6, .)"}])
+@pytest.mark.parametrize("model", [{"ard": True}, {"formula": "t ~ ard(x5, .)"}])
 def test_ard_is_measured_by_the_ends_of_its_intervals(run, model):
     settings = {"rows": 25, "features": 6, "sparsity": 0.5, "signal_to_noise": 1}
     written = {"replicates": 8, "methods": ["evidence"], "scores": ["weights"], "model": model}
