@@ -14,13 +14,19 @@ from bayescompare.methods.advi import ADVI
 from bayescompare.methods.evidence import EVIDENCE
 from bayescompare.methods.exact import EXACT
 from bayescompare.methods.fixed import FIXED
+from bayescompare.methods.laplace import LAPLACE
 from bayescompare.methods.mackay import MACKAY
 from bayescompare.methods.method import Method, Outline
 from bayescompare.methods.nuts import NUTS
+from bayescompare.methods.pymc_defaults import PYMC_ADVI, PYMC_FULLRANK, PYMC_NUTS
+from bayescompare.methods.vb import VB
 from bayescompare.model.model import Model
 from bayescompare.posterior.fit import Fit
 
-METHODS = {method.name: method for method in (EVIDENCE, MACKAY, EXACT, NUTS, ADVI, FIXED)}
+METHODS = {
+    method.name: method
+    for method in (EVIDENCE, MACKAY, EXACT, NUTS, ADVI, FIXED, LAPLACE, VB, PYMC_NUTS, PYMC_ADVI, PYMC_FULLRANK)
+}
 BY_DEFAULT = (EVIDENCE.name, EXACT.name, NUTS.name, ADVI.name)
 
 FULL_BAYES = (EXACT.name, NUTS.name)
@@ -126,8 +132,9 @@ def fit(model: Model, data: Dataset, method: OneAsked | None = None, *, seed: in
     Args:
         model: What is assumed.
         data: The training rows.
-        method: "evidence", "mackay", "exact", "nuts", "advi" or "fixed". By default full Bayes, which is "exact" where
-            there is an exact posterior, and otherwise "nuts".
+        method: "evidence", "mackay", "exact", "nuts", "advi", "fixed", "laplace", "vb", "pymc-nuts", "pymc-advi" or
+            "pymc-fullrank"; or a `Method` of your own, or "module:function", which runs that module's code. By default
+            full Bayes, which is "exact" where there is an exact posterior, and otherwise "nuts".
         seed: The same seed gives the same numbers.
         options: The method's own. "nuts" takes draws, tune, chains, target_accept, retries and joint; "advi" takes
             advi_steps and advi_start; "mackay" takes start_alpha, start_beta, tolerance, max_iterations and shortcut;

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import bayescompare as bc
 from bayescompare.methods import METHODS
@@ -16,16 +16,36 @@ RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame({"x": RNG.normal(50, 10, 80), "y": RNG.normal(size=80), "g": RNG.choice(list("abcd"), 80)})
 DATA = bc.Dataset(FRAME, 5 + 0.3 * FRAME.x - FRAME.y + (FRAME.g == "a") + RNG.normal(size=80))
 NEW = FRAME[:3].assign(g=["a", "b", "new"])
-VARIANTS = [(method, "gaussian", False) for method in METHODS]
-VARIANTS += [("nuts", "gaussian", True), ("nuts", "student-t", False), ("advi", "student-t", False)]
+UNGROUPED = bc.Dataset(FRAME[["x", "y"]], DATA.t)
+
+
+def resampled(problem, rng):
+    """A method from outside: independent draws of the precisions, by importance resampling."""
+    logs = rng.normal(0, 2, (20_000, max(len(problem.group_names), 1) + 1))
+    logs[:, -1] /= 5
+    heights = problem.log_posterior(logs[:, :-1], logs[:, -1]) + ((logs / logs.std(axis=0)) ** 2).sum(axis=1) / 2
+    chosen = rng.choice(logs, 4000, p=special.softmax(heights))
+    return {
+        "log_alpha": chosen[:, :-1].reshape(4, 1000, -1),
+        "log_beta": chosen[:, -1].reshape(4, 1000),
+        "independent": True,
+    }
+
+
+EVERY_METHOD = METHODS | {"outside": bc.Method("outside", resampled)}
+SLOW = [method for method in METHODS if method.startswith("pymc-")]
+"""Each fit compiles a model, so these are fitted once with groups and once without."""
+QUICK = [(method, "gaussian", False) for method in EVERY_METHOD if method not in SLOW]
+QUICK += [("nuts", "gaussian", True), ("nuts", "student-t", False), ("advi", "student-t", False)]
+VARIANTS = QUICK + [(method, "gaussian", False) for method in SLOW]
 
 
 def needs(method):
-    return {} if METHODS[method].traits.infers else {"alpha": 0.5, "beta": 1.0}
+    return {} if EVERY_METHOD[method].traits.infers else {"alpha": 0.5, "beta": 1.0}
 
 
-def fit_variant(method, noise, joint, seed=0):
-    return bc.fit(bc.Model(noise=noise), DATA, method, seed=seed, joint=joint, **needs(method))
+def fit_variant(method, noise, joint, seed=0, data=DATA, basis="linear"):
+    return bc.fit(bc.Model(basis, noise=noise), data, EVERY_METHOD[method], seed=seed, joint=joint, **needs(method))
 
 
 @pytest.fixture(params=VARIANTS, ids=str)
@@ -34,7 +54,7 @@ def fit(request, fitted=cache(fit_variant)):  # noqa: B008
 
 
 def test_summaries(fit):
-    assert fit.converged
+    assert fit.converged or (fit.method in SLOW and fit.notes)
     for interval in fit.intervals.values():
         assert 0 < interval.q05 <= interval.median <= interval.q95 < np.inf
         assert (interval.q05 == interval.q95) == fit.traits.point_estimate
@@ -99,17 +119,30 @@ def test_groups_by_row_are_built_only_on_request(fit):
     assert set(fit.to_arviz().children) == {"posterior", "sample_stats", "observed_data"}
 
 
-@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+@pytest.mark.parametrize("method", EVERY_METHOD)
+def test_without_groups_it_is_near_the_exact_posterior_or_says_so(method):
+    fit, exact = (fit_variant(name, "gaussian", False, data=UNGROUPED) for name in (method, "exact"))
+    assert list(fit.groups) == ["numeric"]
+    if fit.converged:
+        assert fit.weights.mean / exact.weights.sd == approx(exact.weights.mean / exact.weights.sd, abs=0.5)
+        assert exact.beta.q05 < fit.beta.median < exact.beta.q95 or not fit.traits.infers
+    else:
+        assert method in SLOW
+        assert fit.notes
+    if fit.evidence_kind == "lower bound":
+        assert fit.log_evidence < exact.log_evidence
+
+
+@pytest.mark.parametrize("variant", QUICK, ids=str)
 def test_the_same_seed_gives_the_same_draws(variant):
     first, again, other = (fit_variant(*variant, seed=seed).draws().weights for seed in (1, 1, 2))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
 
 
-@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+@pytest.mark.parametrize("variant", QUICK, ids=str)
 def test_a_model_without_weights_has_no_alpha(variant):
-    method, noise, joint = variant
-    fit = bc.fit(bc.Model("poly_0", noise=noise), bc.Dataset(FRAME.x, DATA.t), method, joint=joint, **needs(method))
+    fit = fit_variant(*variant, data=bc.Dataset(FRAME.x, DATA.t), basis="poly_0")
     assert fit.intercept.q05 < DATA.t.mean() < fit.intercept.q95
     assert "alpha" not in fit.intervals
     with pytest.raises(bc.InputError, match="no weights"):

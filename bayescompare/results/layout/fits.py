@@ -10,6 +10,7 @@ from bayescompare.basics.strict_json import strict
 from bayescompare.methods import METHODS
 from bayescompare.methods.method import Method
 from bayescompare.model.priors import Prior, Priors
+from bayescompare.posterior.approximate import Factorised, Independent, JointLogNormal
 from bayescompare.posterior.exact import ExactOnLattice, ExactOnLine
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.posteriors import Conditional, Draws, MeanField
@@ -57,6 +58,8 @@ LATTICE = Record(
 PRECISIONS = OneOf(
     points=Record(Points, log_alpha=ARRAY, log_beta=ARRAY),
     log_normals=Record(LogNormals, alpha_mean=ARRAY, alpha_sd=ARRAY, beta_mean=NUMBER, beta_sd=NUMBER),
+    joint_log_normal=Record(JointLogNormal, mean=ARRAY, root=ARRAY),
+    independent=Record(Independent, log_alpha=ARRAY, log_beta=ARRAY),
     grid=Record(Grid, nodes=NODES, scale=NUMBER),
     lattice=Record(
         Grids, _grids, lattice=LATTICE, priors=At("integrand.priors", PRIORS), solver=At("integrand.solver", SOLVER)
@@ -67,6 +70,7 @@ POSTERIOR = OneOf(
     conditional=Record(Conditional, solver=SOLVER, precisions=PRECISIONS, priors=PRIORS),
     exact_on_line=Record(ExactOnLine, solver=SOLVER, precisions=PRECISIONS, priors=PRIORS),
     exact_on_lattice=Record(ExactOnLattice, solver=SOLVER, precisions=PRECISIONS, priors=PRIORS),
+    factorised=Record(Factorised, solver=SOLVER, precisions=PRECISIONS, at=PRECISIONS),
     mean_field=Record(MeanField, solver=SOLVER, precisions=PRECISIONS, weight_means=ARRAY, weight_sds=ARRAY),
 )
 TRAITS = Record(
