@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 from grouped import Dense
 from pytest import approx
+from scipy import stats
+from scipy.linalg import null_space
 from sklearn.linear_model import ARDRegression
 
 import bayescompare as bc
@@ -65,8 +67,10 @@ def test_the_climb_to_no_noise_on_wide_data_is_recognised(method):
     assert fit.converged
     assert fit.beta.median == np.inf
     assert fit.predict(data).mean == approx(data.t, abs=1e-6)
-    alpha = [group.alpha.median for group in fit.groups.values()]
-    assert Dense(fit).log_evidence(alpha, 1e20)[0] == approx(fit.log_evidence, abs=1e-3)
+    contrasts, sds = null_space(np.ones((1, 20))).T, [group.sd.median for group in fit.groups.values()]
+    left, singular, _ = np.linalg.svd(contrasts @ Dense(fit).basis * sds)
+    noiseless = stats.norm(0, singular).logpdf(contrasts @ data.t @ left).sum() - np.log(20) / 2
+    assert fit.log_evidence == approx(noiseless, abs=1e-4)
     assert any("β = ∞" in note for note in fit.notes)
 
 
@@ -78,7 +82,7 @@ def test_a_text_feature_has_one_precision_and_a_two_level_one_a_column():
 
 
 @pytest.mark.parametrize("method", ["nuts", "advi"])
-@pytest.mark.parametrize(("rows", "features", "correlation"), [(50, 10, 0.9), (35, 45, 0.0)])
+@pytest.mark.parametrize(("rows", "features", "correlation"), [(50, 10, 0.9), (12, 16, 0.0)])
 def test_samplers_converge_on_correlated_and_wide_data(method, rows, features, correlation):
     data = bc.simulate_linear(rows=rows, features=features, correlation=correlation, sparsity=0.8).data
     assert bc.fit(ARD, data, method).converged

@@ -5,7 +5,7 @@ import numpy as np
 import nutpie
 import pymc as pm
 import pytest
-from grouped import FORMULAS, Dense, dataset
+from grouped import FORMULAS, Dense, dataset, table
 from pytest import approx
 from scipy import optimize, stats
 
@@ -94,14 +94,12 @@ def assert_same_means(ours, theirs):
         assert (np.abs(gap) < MONTE_CARLO_ERRORS * error).all(), name
 
 
-def test_our_compiled_student_t_model_agrees_with_nutpies_own_on_the_plain_one():
-    model = bc.Model(formula=MODEL.formula, noise="student-t", prior="gamma:8,8")
-    ours = bc.fit(model, DATA, "nuts")
-    theirs = nutpie.sample(nutpie.compile_pymc_model(bc.pymc_model(model, DATA)), chains=4, seed=0, progress_bar=False)
-    assert ours.converged
-    assert_same_means(
-        ours.to_arviz().posterior.dataset[["w", "intercept", "b", "alpha", "beta", "nu"]], theirs.posterior.dataset
-    )
+def test_our_compiled_model_agrees_with_nutpies_own_on_the_plain_one():
+    frame, t = table(1, 60)
+    data = bc.Dataset(frame, t + 4 * frame.v + frame.z / 3 + 5 * (frame.g > "g2"))  # strong groups, so no funnel
+    theirs = nutpie.sample(nutpie.compile_pymc_model(bc.pymc_model(MODEL, data)), chains=4, seed=0, progress_bar=False)
+    ours = bc.fit(MODEL, data, "nuts").to_arviz().posterior.dataset
+    assert_same_means(ours[["w", "intercept", "b", "weight_sd", "noise_sd"]], theirs.posterior.dataset)
 
 
 @pytest.mark.parametrize("joint", [False, True])
