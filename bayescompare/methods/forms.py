@@ -19,6 +19,7 @@ from bayescompare.posterior.precisions import Points
 type Kind = Literal["collapsed", "joint", "variational"]
 
 MOST_ROW_BY_ROW_CELLS = 10_000_000
+FEW_GROUPS = 5
 FEW_DIRECTIONS = 30
 """With no more than this, the choice of which matrix to factor is not worth a second compile."""
 
@@ -90,6 +91,8 @@ class ModelData:
     alpha_shape: float
     beta_offset: float
     beta_shape: float
+    straightened: float
+    """1 if ln(βQ) is sampled in place of ln β, and otherwise 0."""
     beta_centre: float
     beta_spread: float
     dof_centre: float
@@ -142,7 +145,8 @@ def find_layout(form: Form, data: ModelData) -> Layout:
 
 def model_data(problem: Problem, guide: Guide, form: Form) -> ModelData:
     spectrum, mode, (alpha, beta) = guide.solver.spectrum, guide.mode, (problem.priors.alpha, problem.priors.beta)
-    misfit = guide.solver.terms(mode.log_ratio[None])[0].item()
+    straightened = beta is not None and len(mode.log_ratio) <= FEW_GROUPS
+    log_misfit = math.log(guide.solver.terms(mode.log_ratio[None])[0].item()) if straightened else 0.0
     arrays = {"singular": spectrum.singular, "projection": spectrum.projection, "owner": problem.design.group_of_column}
     diagonal_group = 0
     if form.row_by_row:
@@ -160,7 +164,8 @@ def model_data(problem: Problem, guide: Guide, form: Form) -> ModelData:
         alpha_shape=alpha.shape,
         beta_offset=float(beta.offset) if beta else 0.0,
         beta_shape=beta.shape if beta else 0.0,
-        beta_centre=mode.log_beta + math.log(misfit) if beta else 0.0,
+        straightened=float(straightened),
+        beta_centre=mode.log_beta + log_misfit,
         beta_spread=mode.log_beta_sd,
         dof_centre=math.log(guide.dof),
         alpha_offset=np.full(len(mode.log_ratio), alpha.offset),

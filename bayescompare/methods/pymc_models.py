@@ -49,9 +49,9 @@ def collapsed_model(form: Form) -> pm.Model:
     """(α, β) alone, with w and the flat coefficients integrated out."""
     with pm.Model() as model:
         given = _declare_data()
-        log_ratio = _log_ratio(given)
+        log_ratio, beta_move = _log_ratio(form, given)
         misfit, complexity = EVIDENCE_TERMS[form.algebra](given, log_ratio)
-        _, log_beta = _log_precisions(form, given, log_ratio, misfit)
+        _, log_beta = _log_precisions(form, given, log_ratio, beta_move, misfit)
         log_likelihood = given.count * log_beta - complexity - pt.exp(log_beta) * misfit
         pm.Potential("evidence", log_likelihood / 2)
     return model
@@ -61,9 +61,10 @@ def joint_model(form: Form) -> pm.Model:
     """(w, α, β), row by row. Measuring w from its likely value given α and β, in its likely sds, removes the funnel."""
     with pm.Model() as model:
         given = _declare_data()
-        raw, log_ratio = pm.Flat("w_raw", shape=(given.basis.shape[1],)), _log_ratio(given)
+        raw = pm.Flat("w_raw", shape=(given.basis.shape[1],))
+        log_ratio, beta_move = _log_ratio(form, given)
         misfit, centre, deviation, log_volume = weights_given_ratios(form, given, log_ratio, raw)
-        log_alpha, log_beta = _log_precisions(form, given, log_ratio, misfit)
+        log_alpha, log_beta = _log_precisions(form, given, log_ratio, beta_move, misfit)
         noise_sd = pt.exp(-log_beta / 2)
         w = pm.Deterministic("w", centre + noise_sd * deviation)
         level_sd = noise_sd / pt.sqrt(given.information * given.target.shape[0])
@@ -147,15 +148,27 @@ def _hyperpriors(form: Form, given: Given, log_alpha: Tensor, log_beta: Tensor) 
         _hyperprior("beta", form.beta_family, given.beta_offset, given.beta_shape, log_beta)
 
 
-def _log_ratio(given: Given) -> Tensor:
-    return given.ratio_centre + given.ratio_spread * pm.Flat("log_alpha_raw", shape=given.ratio_centre.shape)
+def _log_ratio(form: Form, given: Given) -> tuple[Tensor, Tensor]:
+    """ln λ, and how far ln β's own coordinate is from its centre.
+
+    With few groups the chains move in ln λ and ln(βQ), which straightens the ridge on which (ln α, ln β) diverge.
+    With many they move in ln α and ln β, since every ln λ would otherwise have to follow β in step.
+    """
+    log_ratio = given.ratio_centre + given.ratio_spread * pm.Flat("log_alpha_raw", shape=given.ratio_centre.shape)
+    if form.noise.known:
+        return log_ratio, None
+    beta_move = given.beta_spread * pm.Flat("log_beta_raw")
+    if form.algebra != "spectral":
+        log_ratio -= (1 - given.straightened) * beta_move
+    return log_ratio, beta_move
 
 
-def _log_precisions(form: Form, given: Given, log_ratio: Tensor, misfit: Tensor) -> tuple[Tensor, Tensor]:
-    """Sampling ln λ and ln(βQ) straightens the ridge on which (ln α, ln β) diverge."""
+def _log_precisions(
+    form: Form, given: Given, log_ratio: Tensor, beta_move: Tensor, misfit: Tensor
+) -> tuple[Tensor, Tensor]:
     log_beta = pt.constant(0.0, dtype="float64")
     if not form.noise.known:
-        log_beta = given.beta_centre - pt.log(misfit) + given.beta_spread * pm.Flat("log_beta_raw")
+        log_beta = given.beta_centre - given.straightened * pt.log(misfit) + beta_move
         pm.Deterministic("log_beta", log_beta)
     log_alpha = pm.Deterministic("log_alpha", log_ratio + log_beta)
     _hyperpriors(form, given, log_alpha, log_beta)

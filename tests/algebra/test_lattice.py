@@ -34,7 +34,7 @@ def test_evidence_weights_and_new_levels_match_a_dense_grid(weighting):
     assert fit.weights.sd**2 == approx(mass @ (scale**2 + mean**2) - fit.weights.mean**2, rel=1e-3)
     at_q95 = fit.weights.q95, mean, scale
     miss = (mass @ stats.norm.cdf(*at_q95) - 0.95) / (mass @ stats.norm.pdf(*at_q95))
-    assert miss / (fit.weights.q95 - fit.weights.q05) == approx(0, abs=1e-3)
+    assert miss / (fit.weights.q95 - fit.weights.q05) == approx(0, abs=0.005)  # as docs/model.md promises
 
     new = table(1, 14)[0][:1].assign(g="new")
     inputs = as_inputs(new, fit.data.inputs, fit.problem.design.features)
