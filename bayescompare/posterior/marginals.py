@@ -1,24 +1,39 @@
 """Predictions, weights and coefficients: quantities linear in w, each summarised by itself."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayescompare.basics.arrays import Array, row_blocks
+from bayescompare.algebra.solver import Variances
+from bayescompare.basics.arrays import Array, Indices, row_blocks
 from bayescompare.basics.errors import InputError, require_between, require_choice
 from bayescompare.basics.phrases import legible
 from bayescompare.data.inputs import Inputs
 from bayescompare.model.coefficients import CoefficientMap, coefficient_map
 from bayescompare.model.design import Design
+from bayescompare.posterior.condensing import condensed
 from bayescompare.posterior.mixture import Mixture
-from bayescompare.posterior.posteriors import Posterior, Query, RowScores
+from bayescompare.posterior.posteriors import Conditional, Posterior, Query, RowScores
 
 if TYPE_CHECKING:
     import pandas as pd
+
+LEVELS = np.array([0.05, 0.5, 0.95])
+MOST_IN_FULL = 100
+"""The intervals of more named quantities than this come from a condensed posterior."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _AtPoints(Conditional):
+    points: Variances
+
+    @cached_property
+    def variances(self) -> Variances:
+        return self.points
 
 
 class Estimate(NamedTuple):
@@ -82,6 +97,13 @@ class Marginals:
     def q95(self) -> Array:
         return self.quantile(0.95)
 
+    def mixtures_of(self, indices: Indices) -> Iterator[Mixture]:
+        """Of some of the quantities, in blocks."""
+        if 0 < self.size <= self.posterior.least_block:
+            return iter([self._only_mixture.take(indices)])
+        chosen = Marginals(self.posterior, self.design, len(indices), partial(_chosen, self.query, indices.tolist()))
+        return (mixture for _, mixture in chosen._mixtures())
+
     def cdf(self, values: ArrayLike) -> Array:
         checked = self._checked(values)
         return np.concatenate([mixture.cdf(checked[rows]) for rows, mixture in self._mixtures()])
@@ -128,6 +150,34 @@ class Estimates(Marginals):
     @cached_property
     def mean(self) -> Array:
         return self.means
+
+    @cached_property
+    def central(self) -> Array:
+        """The 5%, 50% and 95% quantiles, as 3 × quantities, from one pass."""
+        source = self if self.size <= MOST_IN_FULL else self.condensed()
+        return np.hstack([np.empty((3, 0)), *(mixture.quantiles(LEVELS) for _, mixture in source._mixtures())])
+
+    @cached_property
+    def q05(self) -> Array:
+        return self.central[0]
+
+    @cached_property
+    def median(self) -> Array:
+        return self.central[1]
+
+    @cached_property
+    def q95(self) -> Array:
+        return self.central[2]
+
+    def condensed(self) -> "Estimates":
+        """The same quantities on fewer points of the precisions, where that keeps their central quantiles."""
+        posterior = self.posterior
+        if not isinstance(posterior, Conditional):
+            return self
+        points = condensed(posterior.variances)
+        if points is posterior.variances:
+            return self
+        return replace(self, posterior=_AtPoints(posterior.solver, posterior.precisions, points=points))
 
     def __getitem__(self, name: str) -> Estimate:
         require_choice("weight", name, self.names)

@@ -84,33 +84,57 @@ class Mixture:
         noise = rng.standard_normal(shape) if self.dof is None else rng.standard_t(self.dof, shape)
         return self.location + self.scale * noise
 
+    def quantiles(self, probabilities: Array) -> Array:
+        """As probabilities × quantities."""
+        if not self.scale.any():
+            return np.quantile(self.location, probabilities, axis=1)
+        return np.array([self.quantile(probability) for probability in probabilities])
+
     @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-    def quantile(self, probability: float) -> Array:
-        """By Newton's method, falling back on bisection between the components' own quantiles."""
+    def quantile(self, probability: float | Array) -> Array:
+        """At one probability, or at each quantity's own.
+
+        By Newton's method, falling back on bisection between the components' own quantiles.
+        """
         from scipy.special import ndtri, stdtrit
 
+        levels = np.broadcast_to(probability, len(self.location))
         if not self.scale.any():
-            return np.quantile(self.location, probability, axis=1)
-        standard = np.broadcast_to(
-            ndtri(probability) if self.dof is None else stdtrit(self.dof, probability), self.weight.shape
-        )
+            if np.ndim(probability) == 0:
+                return np.quantile(self.location, probability, axis=1)
+            return np.array([np.quantile(draws, level) for draws, level in zip(self.location, levels, strict=True)])
+        column = np.reshape(probability, (-1, 1))
+        standard = ndtri(column) if self.dof is None else stdtrit(self.dof, column)
         own = self.location + self.scale * standard
         low, high = own.min(axis=1), own.max(axis=1)
+        active = np.flatnonzero(low < high)
+        if not len(active):
+            return low
         if (rough := self.thinned(ROUGH_COMPONENTS)) is self:
-            root = self.location @ self.weight + np.exp(np.log(self.scale) @ self.weight) * np.median(standard)
+            typical_scale = np.exp(np.log(self.scale) @ self.weight)
+            root = self.location @ self.weight + typical_scale * np.median(standard, axis=1)
         else:
             root = rough.quantile(probability)
-        root, active = np.clip(root, low, high), np.flatnonzero(low < high)
+        root, tolerance = np.clip(root, low, high), 1e-3 * np.minimum(levels, 1 - levels)
         for _ in range(200):
             if not len(active):
                 break
-            part, guess = self.take(active), root[active]
-            excess = part.cdf(guess) - probability
+            part, guess = self if len(active) == len(root) else self.take(active), root[active]
+            below, density = part._cdf_and_density(guess)
+            excess = below - levels[active]
             low[active] = np.where(excess < 0, guess, low[active])
             high[active] = np.where(excess < 0, high[active], guess)
-            newton = guess - excess / (np.exp(part.component_log_densities(guess)) @ self.weight)
+            newton = guess - excess / density
             inside = (newton >= low[active]) & (newton <= high[active])
             root[active] = np.where(inside, newton, (low[active] + high[active]) / 2)
-            settled = inside & (np.abs(excess) < 1e-3 * min(probability, 1 - probability))
+            settled = inside & (np.abs(excess) < tolerance[active])
             active = active[~settled & (root[active] != guess)]
         return root
+
+    def _cdf_and_density(self, values: Array) -> tuple[Array, Array]:
+        if self.dof is not None:
+            return self.cdf(values), np.exp(self.component_log_densities(values)) @ self.weight
+        scale = np.maximum(self.scale, TINY)
+        scores = (values[:, None] - self.location) / scale
+        density = np.exp(-0.5 * scores * scores) / scale @ self.weight
+        return normal_cdf(scores) @ self.weight, density / math.sqrt(2 * math.pi)

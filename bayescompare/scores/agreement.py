@@ -1,5 +1,6 @@
 """Whether a method agrees with full Bayes, and if not, the likely causes."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +9,11 @@ from bayescompare.posterior import marginals
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.posteriors import Conditional
 from bayescompare.posterior.precisions import Points
-from bayescompare.scores.distance import Distance
+from bayescompare.scores.distance import LARGEST_KL, Distance
+from bayescompare.scores.intervals import LENGTH_RATIOS
+from bayescompare.scores.monte_carlo import ALLOWED_ERRORS
 
 RATIO_PERCENTILES = (10.0, 90.0)
-LARGEST_WEIGHT_SHIFT = 0.25
-SD_RATIOS = (0.8, 1.25)
-LARGEST_KL = 0.01
 FEW_PARAMETERS, FEW_SPARE_ROWS = 5.0, 25.0
 SAME_MAXIMUM_NATS, RIVAL_MAXIMUM_NATS = 1e-3, 6.0
 PRIOR_CONFLICT_NATS = 6.0
@@ -44,16 +44,19 @@ class Agreement:
         return self.ratio and self.weights and self.predictions
 
 
-def ratio_agrees(percentile: float) -> bool:
-    return RATIO_PERCENTILES[0] <= percentile <= RATIO_PERCENTILES[1]
+def ratio_agrees(percentile: float, error: float = 0.0) -> bool:
+    """`error` is the percentile's Monte Carlo standard error."""
+    low, high = RATIO_PERCENTILES
+    return low - ALLOWED_ERRORS * error <= percentile <= high + ALLOWED_ERRORS * error
 
 
 def judge(distance: Distance) -> Agreement:
-    sds_agree = SD_RATIOS[0] <= distance.sd_ratio_min and distance.sd_ratio_max <= SD_RATIOS[1]
+    """A method is faulted only for what lies beyond a threshold by more than Monte Carlo error."""
+    assert distance.intervals is not None, "A result of format 1 keeps the verdict that it was saved with."
     return Agreement(
-        ratio=all(ratio_agrees(group.ratio_percentile) for group in distance.groups.values() or [distance]),
-        weights=distance.weight_shift < LARGEST_WEIGHT_SHIFT and sds_agree,
-        predictions=distance.kl < LARGEST_KL,
+        ratio=all(ratio_agrees(group.ratio_percentile, group.percentile_error) for group in distance.groups.values()),
+        weights=not distance.intervals.departing,
+        predictions=distance.kl < (math.sqrt(LARGEST_KL) + ALLOWED_ERRORS * math.sqrt(distance.kl_error)) ** 2,
     )
 
 
@@ -67,7 +70,7 @@ def likely_causes(fit: Fit, reference: Fit, has_outliers: bool, prior_conflicts:
     if problem.maxima is not None and len(heights := problem.maxima.log_evidence) > 1:
         missed_the_highest = traits.point_estimate and (fit.log_evidence or 0) < heights[0] - SAME_MAXIMUM_NATS
         several_maxima = missed_the_highest or heights[0] - heights[1] < RIVAL_MAXIMUM_NATS
-    correlated = traits.mean_field and _conditional_sd_share(reference) < SD_RATIOS[0]
+    correlated = traits.mean_field and _conditional_sd_share(reference) < LENGTH_RATIOS[0]
     by_group = problem.solver.determined(reference.median_log_ratios).parameters
     present = {
         "unconverged": not fit.converged,

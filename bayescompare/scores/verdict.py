@@ -86,7 +86,7 @@ def _on_method(
         (
             "the weights",
             agreement.weights,
-            f"means shifted by up to {distance.weight_shift:.2f} sd, sds {low if low == high else f'{low} to {high}'}"
+            f"medians moved {distance.weight_shift:.2f} sd, intervals {low if low == high else f'{low} to {high}'}"
             " times as large",
         ),
         ("predictions", agreement.predictions, f"mean KL {number(distance.kl, 2)}"),

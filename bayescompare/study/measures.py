@@ -141,8 +141,7 @@ def _distance(fit: Fit, replicate: Replicate) -> Row:
         return {}
     distance = replicate.reference.distance(fit)
     found = judge(distance)
-    row = {name: value for name, value in vars(distance).items() if name != "groups"}
-    return row | {"weights_agree": found.weights, "predictions_agree": found.predictions}
+    return distance.measures | {"weights_agree": found.weights, "predictions_agree": found.predictions}
 
 
 def _test(fit: Fit, replicate: Replicate) -> Row:

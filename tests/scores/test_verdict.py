@@ -70,8 +70,10 @@ def test_distances_follow_their_definitions():
     fixed = bc.fit(bc.Model(), exact.data, "fixed", alpha=exact.ratio.q95 * 4e-4, beta=4e-4)
     distance = Reference(exact, exact.data).distance(fixed)
     assert (distance.ratio_percentile, distance.ratio_width) == approx((95, 0))
-    assert distance.weight_shift == approx(max(abs(fixed.weights.mean - exact.weights.mean) / exact.weights.sd))
-    assert distance.sd_ratio_min == approx(min(fixed.weights.sd / exact.weights.sd))
+    own, full = fixed.coefficients, exact.coefficients
+    length = full.q95 - full.q05
+    assert distance.weight_shift == approx(max(abs(own.median - full.median) / length) * 2 * 1.644854, rel=1e-4)
+    assert distance.sd_ratio_min == approx(min((own.q95 - own.q05) / length))
 
 
 def test_the_ratio_path_matches_ridge_regression():

@@ -29,7 +29,7 @@ def test_each_row_is_what_the_library_gives_for_its_seed(study, run):
             "weight_coverage": np.mean((slopes.q05[1:] <= drawn.coefficients) & (drawn.coefficients <= slopes.q95[1:])),
             "elpd_kfold": scores["kfold"].elpd,
             "elpd_loo": scores["loo"].elpd if "loo" in scores else np.nan,
-            **(vars(found.distances[row.method]) if row.method != "exact" else {"kl": np.nan}),
+            **(found.distances[row.method].measures if row.method != "exact" else {"kl": np.nan}),
         }
         expected.pop("groups", None)
         assert {name: getattr(row, name) for name in expected} == pytest.approx(expected, nan_ok=True)

@@ -23,9 +23,7 @@ def method_summary(comparison: ComparisonRecord, method: str) -> dict[str, Any]:
     summary |= score_summary(comparison.scores[method])
     summary |= {"converged": fit.converged, "seconds": fit.seconds, "diagnostics": fit.diagnostics}
     if method in comparison.distances:
-        summary["distance"] = {
-            key: value for key, value in vars(comparison.distances[method]).items() if key != "groups"
-        }
+        summary["distance"] = comparison.distances[method].measures
     if (miss := comparison.chain_misses.get(method)) is not None:
         summary |= {"monte_carlo_errors_from_exact": miss, "misses_exact": miss > MONTE_CARLO_ERRORS}
     return summary

@@ -89,7 +89,8 @@ def methods_table(comparison: ComparisonRecord) -> Table:
     return Table("Methods (medians; a higher elpd is better)", ("", *methods), tuple(rows), (*notes, *comparison.notes))
 
 
-def weights_table(comparison: ComparisonRecord, most: int = MOST_WEIGHTS_SHOWN) -> Table:
+def weights_table(comparison: ComparisonRecord, most: int | None = MOST_WEIGHTS_SHOWN) -> Table:
+    """With `most=None` it holds every row."""
     linear = comparison.problem.design.is_linear
     estimates = [fit.coefficients if linear else fit.weights for fit in comparison.fits.values()]
     names = estimates[0].names
@@ -103,7 +104,7 @@ def weights_table(comparison: ComparisonRecord, most: int = MOST_WEIGHTS_SHOWN) 
         rows.insert(0, ("intercept", *(with_error(intercept.mean, intercept.sd) for intercept in intercepts)))
     title = "Coefficients in the data's units" if linear else "Weights of the basis functions"
     notes: tuple[str, ...] = (
-        (f"The first {most} of {len(names):,}. The JSON summary has them all.",) if len(names) > most else ()
+        (f"The first {most} of {len(names):,}. The JSON summary has them all.",) if most and len(names) > most else ()
     )
     if any(np.isinf(column.sd).any() for column in estimates):
         notes += (

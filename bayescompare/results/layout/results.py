@@ -14,6 +14,7 @@ from bayescompare.results.layout.problems import DATASET, MODEL, PROBLEM
 from bayescompare.scores.agreement import Agreement
 from bayescompare.scores.checks import PriorVariant
 from bayescompare.scores.distance import Distance, GroupDistance
+from bayescompare.scores.intervals import Differing, IntervalPair
 from bayescompare.scores.ratio_path import RatioPath, Surface
 from bayescompare.scores.score import Difference, Score
 from bayescompare.scores.verdict import Verdict
@@ -51,7 +52,18 @@ SCORE = Record(
 DIFFERENCE = Record(
     Difference, score=TEXT, first=TEXT, second=TEXT, elpd=NUMBER, se=NUMBER, winner=TEXT, driving_lines=LINES
 )
-GROUP_DISTANCE = Record(GroupDistance, ratio_percentile=NUMBER, ratio_width=NUMBER)
+INTERVAL = Record(Interval, q05=NUMBER, median=NUMBER, q95=NUMBER)
+INTERVAL_PAIRS = Many(Record(IntervalPair, name=TEXT, kind=TEXT, own=INTERVAL, full=INTERVAL))
+DIFFERING = Record(
+    Differing,
+    compared=ByName(INTEGER),
+    departing=ByName(INTEGER),
+    too_short=ByName(INTEGER),
+    worst=INTERVAL_PAIRS,
+    zero_changes=INTEGER,
+    across_zero=INTERVAL_PAIRS,
+)
+GROUP_DISTANCE = Record(GroupDistance, ratio_percentile=NUMBER, ratio_width=NUMBER, percentile_error=NUMBER)
 DISTANCE = Record(
     Distance,
     ratio_percentile=NUMBER,
@@ -61,9 +73,10 @@ DISTANCE = Record(
     sd_ratio_max=NUMBER,
     kl=NUMBER,
     groups=ByName(GROUP_DISTANCE),
+    kl_error=NUMBER,
+    intervals=DIFFERING,
 )
 AGREEMENT = Record(Agreement, ratio=FLAG, weights=FLAG, predictions=FLAG, causes=TEXTS)
-INTERVAL = Record(Interval, q05=NUMBER, median=NUMBER, q95=NUMBER)
 PRIOR_VARIANT = Record(PriorVariant, name=TEXT, ratio=INTERVAL, q10=NUMBER, q90=NUMBER)
 VERDICT = Record(
     Verdict, sentences=TEXTS, agreements=ByName(AGREEMENT), outlying_lines=LINES, prior_variants=Many(PRIOR_VARIANT)
