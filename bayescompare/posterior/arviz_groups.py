@@ -1,9 +1,13 @@
 """Draws as ArviZ's groups, in plain arrays from which both a DataTree and a netCDF file are made."""
 
+import math
+
 import numpy as np
 
 from bayescompare.algebra.problem import Problem
 from bayescompare.basics.arrays import Array, Indices
+from bayescompare.model.noise import DOF_RATE, DOF_SHAPE
+from bayescompare.model.priors import Prior
 from bayescompare.posterior.marginals import predict
 from bayescompare.posterior.posteriors import Draws
 
@@ -21,6 +25,7 @@ def build_groups(
     rows: Indices | slice,
     log_likelihood: bool,
     predictive_rng: np.random.Generator | None,
+    with_hyperpriors: bool,
 ) -> dict[str, Group]:
     shape, data, design = draws.shape, problem.data.take(rows), problem.design
     sample: Group = {name: ((name,), np.arange(size)) for name, size in zip(SAMPLE, shape, strict=True)}
@@ -31,6 +36,8 @@ def build_groups(
         "posterior": sample | _parameters(problem, draws),
         "sample_stats": sample | {name: (SAMPLE, values) for name, values in sample_stats.items()},
     }
+    if with_hyperpriors:
+        groups["log_prior"] = sample | _log_hyperpriors(problem, draws)
     groups["observed_data"] = row | {"t": (("row",), data.t)}
 
     by_row: dict[str, list[Array]] = {}
@@ -76,6 +83,34 @@ def _parameters(problem: Problem, draws: Draws) -> Group:
     if design.width:
         variables |= {"weight": _coordinate("weight", design.names), "w": ((*SAMPLE, "weight"), draws.weights)}
     return variables
+
+
+def _log_hyperpriors(problem: Problem, draws: Draws) -> Group:
+    """What `az.psense` raises to a power: the priors that the user can choose.
+
+    p(w | α) is left out. A power of it would change the model's structure, and its lost normalisation would act as a
+    further prior on α that grows with the number of weights.
+    """
+    design, priors, precisions = problem.design, problem.priors, draws.precisions
+    variables: Group = {}
+    if design.width:
+        of_alpha = _stated_density(priors.alpha, precisions.log_alpha)
+        if len(design.groups) > 1:
+            variables = {"group": _coordinate("group", tuple(design.groups)), "alpha": ((*SAMPLE, "group"), of_alpha)}
+        else:
+            variables = {"alpha": (SAMPLE, of_alpha[..., 0])}
+    if priors.beta is not None:
+        variables["beta"] = SAMPLE, _stated_density(priors.beta, precisions.log_beta)
+    if draws.dof is not None:
+        variables["nu"] = SAMPLE, _stated_density(Prior("gamma", math.log(DOF_RATE), DOF_SHAPE), np.log(draws.dof))
+    return variables
+
+
+@np.errstate(over="ignore", divide="ignore", invalid="ignore")  # draws from outside may lie on a boundary
+def _stated_density(prior: Prior, logs: Array) -> Array:
+    """A power depends on the variable, so this is the one that the family is stated for: the sd, or a Gamma's own."""
+    log_jacobian = logs if prior.family == "gamma" else -logs / 2 - math.log(2)
+    return prior.log_density(logs) - log_jacobian
 
 
 def _coordinate(dimension: str, names: tuple[str, ...]) -> tuple[tuple[str, ...], np.ndarray]:

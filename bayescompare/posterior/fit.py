@@ -206,7 +206,8 @@ class Fit:
     ) -> dict[str, Group]:
         draws, stats = self.draws(thin), {name: values[:, ::thin] for name, values in self.sample_stats.items()}
         predictive_rng = self._rng("targets") if posterior_predictive else None
-        return build_groups(self.problem, draws, stats, rows, log_likelihood, predictive_rng)
+        with_hyperpriors = not self.traits.point_estimate
+        return build_groups(self.problem, draws, stats, rows, log_likelihood, predictive_rng, with_hyperpriors)
 
     def to_arviz(
         self,
@@ -216,7 +217,19 @@ class Fit:
         rows: Indices | slice = slice(None),
         thin: int = 1,
     ) -> "xr.DataTree":
-        """Draws for ArviZ. The two optional groups hold rows × draws values, which `rows` and `thin` keep small."""
+        """Draws for ArviZ, as a `DataTree`.
+
+        Its `log_prior` holds the hyperpriors alone, which is what `az.psense` should scale. A point estimate has none.
+
+        Args:
+            log_likelihood: Add each row's, for `az.loo` and `az.psense_summary`.
+            posterior_predictive: Add simulated targets.
+            rows: The rows of those two groups, each of which holds rows × draws values.
+            thin: Keep one draw in this many.
+
+        Example:
+            >>> az.psense_summary(result.to_arviz(log_likelihood=True), var_names=["log_ratio", "w"])
+        """
         import xarray as xr
 
         groups = self.arviz_groups(log_likelihood, posterior_predictive, rows, thin)

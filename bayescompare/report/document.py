@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Self
 
+from bayescompare.basics.phrases import counted, legible
 from bayescompare.basics.tables import Table
 
 if TYPE_CHECKING:
@@ -18,6 +20,14 @@ class Plot:
     caption: str
     draw: "Callable[[], Figure]"
     """Called inside the report's style, once for each format that is written."""
+
+    @classmethod
+    def of(
+        cls, figure: "Callable[..., Figure]", result: object, caption: str, suffix: str = "", **options: str
+    ) -> Self:
+        """The plot of `figure(result, **options)`, named after that function and any suffix."""
+        name = figure.__name__.replace("_", "-")
+        return cls(f"{name}-{suffix}" if suffix else name, caption, partial(figure, result, **options))
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,10 @@ class Section:
 class Document:
     title: str
     sections: tuple[Section, ...]
+
+    def __repr__(self) -> str:
+        contents = f"{counted(len(self.plots), 'figure')} and {counted(len(self.tables), 'table')}"
+        return legible(f"<Document {self.title!r}: {contents}>")
 
     @property
     def blocks(self) -> list[Block]:

@@ -1,6 +1,8 @@
-"""Figures of what was fitted: predictions beside the data, the weights, and who predicted which row better."""
+"""Figures of predictions: beside the data, and who predicted which row better."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,118 +15,145 @@ from bayescompare.basics.errors import InputError, require_choice
 from bayescompare.data.inputs import Inputs
 from bayescompare.jobs.comparison import Comparison
 from bayescompare.jobs.comparison.tables import shown_differences
+from bayescompare.model.blocks import Levels
+from bayescompare.model.formula.blocks import FlatTerm, unusable_rows
+from bayescompare.model.levels import LevelFinder
 from bayescompare.posterior.fit import Fit
-from bayescompare.posterior.marginals import Marginals
-from bayescompare.report.style import GREY, INK, legend_above, literal, method_look, panel, signed_tick, styled
+from bayescompare.posterior.marginals import Marginals, combinations
+from bayescompare.report.marks import ABOVE_THE_BARS, MOST_VECTOR_POINTS, bands, dots, forest, forest_height, looks_of
+from bayescompare.report.style import (
+    GREY,
+    INK,
+    Look,
+    legend_above,
+    legend_label,
+    literal,
+    method_looks,
+    panel,
+    signed_tick,
+    styled,
+)
 from bayescompare.scores.folds import sample_rows
 from bayescompare.scores.score import SCORE_NAMES, paired
 
-MOST_ROWS, MOST_OUTLIERS, MOST_LEVELS, MOST_WEIGHTS = 2000, 200, 20, 20
+MOST_ROWS, MOST_OUTLIERS, MOST_LEVELS, MOST_STUDIES = 2000, 200, 20, 25
 CURVE_POINTS = 81
-MOST_VECTOR_POINTS = 400
-"""More points than this are drawn as pixels, which keeps the page small."""
+
+
+class Scene(NamedTuple):
+    """What a view of the fit draws."""
+
+    problem: Problem
+    fits: Mapping[str, Fit]
+    looks: Mapping[str, Look]
+    rows: Indices
 
 
 def fit_view(problem: Problem) -> str:
-    """A "curve" along one numeric feature, the "levels" of one text feature, or else a "scatter"."""
+    """A "curve" along one numeric feature, a meta-analysis's "studies", one feature's "levels", or else a "scatter"."""
     design = problem.design
-    if len(design.features) != 1 or any(len(levels) > MOST_LEVELS for levels in design.levels.values()):
-        return "scatter"
-    return "levels" if design.levels else "curve"
+    has_levels = any(
+        isinstance(block, Levels) or (isinstance(block, FlatTerm) and any(block.factors))
+        for block in (*design.flat, *design.blocks)
+    )
+    if len(design.features) == 1 and not (design.levels or has_levels):
+        return "curve"
+    if design.noise.known and len(problem.data) <= MOST_STUDIES:
+        return "studies"
+    if len(design.features) == 1 and 0 < sum(map(len, design.levels.values())) <= MOST_LEVELS:
+        return "levels"
+    return "scatter"
 
 
 @styled()
 def fitted(result: Comparison | Fit, ax: Axes | None = None) -> Figure:
-    """The data with each method's curve and band, or predicted against observed if there are several features."""
-    fits = result.fits if isinstance(result, Comparison) else {result.method: result}
-    lines = result.verdict.outlying_lines if isinstance(result, Comparison) else ()
+    """The data beside each method's predictions.
+
+    One feature gives curves or levels with 90% intervals, known standard errors give a row for each study, and
+    anything else gives predicted against observed.
+
+    Example:
+        >>> report.fitted(bc.fit(bc.Model(), bc.outliers(), "exact"))
+    """
+    if isinstance(result, Comparison):
+        fits, looks, lines = result.fits, looks_of(result), result.verdict.outlying_lines
+    else:
+        fits, looks, lines = {result.method: result}, method_looks([result.method]), ()
     view = fit_view(result.problem)
-    levels = sum(map(len, result.problem.design.levels.values())) if view == "levels" else 0
-    figure, ax = panel(ax, max(3.9, _forest_height(levels, len(fits) + 1)))
+    forest_rows = {"levels": sum(map(len, result.problem.design.levels.values())), "studies": len(result.data)}
+    figure, ax = panel(ax, max(3.9, forest_height(forest_rows.get(view, 0), len(fits) + 2)))
     outlying = np.flatnonzero(np.isin(result.data.lines, lines))
     outlying = outlying[sample_rows(len(outlying), 0, MOST_OUTLIERS)]
     rows = np.union1d(sample_rows(len(result.data), 0, MOST_ROWS), outlying)
-    draw = {"curve": _curves, "levels": _levels, "scatter": _against_observed}[view]
-    x, y = draw(ax, result.problem, fits, rows)
+    draw = {"curve": _curves, "levels": _levels, "studies": _studies, "scatter": _against_observed}[view]
+    x, y = draw(ax, Scene(result.problem, fits, looks, rows))
     if len(outlying):
         marked = np.isin(rows, outlying)
         ax.plot(x[marked], y[marked], "o", color=INK, fillstyle="none", markersize=10, label="outlying")
-    legend_above(ax, 6 if len(ax.get_legend_handles_labels()[1]) <= 6 else 4)
+    legend_above(ax, 6)
     return figure
 
 
-def _dots(ax: Axes, x: Array, y: Array) -> None:
-    many = len(x) > MOST_VECTOR_POINTS
-    ax.plot(x, y, "o", color=GREY, markersize=2 if many else 4, markeredgewidth=0, label="data", rasterized=many)
+def _predictions(scene: Scene, inputs: Inputs) -> dict[str, Marginals]:
+    """Of a new observation, or of the mean if rows differ in their noise, when no one interval suits them all."""
+    design = scene.problem.design
+    if scene.problem.data.inputs.weights is None:
+        return {method: fit.predict(inputs) for method, fit in scene.fits.items()}
+    basis, flat = design.matrix(inputs), design.flat_matrix(inputs)
+    return {method: combinations(fit.posterior, design, basis, flat) for method, fit in scene.fits.items()}
 
 
-def _curves(ax: Axes, problem: Problem, fits: Mapping[str, Fit], rows: Indices) -> tuple[Array, Array]:
-    data, name = problem.data, problem.design.features[0]
+def _curves(ax: Axes, scene: Scene) -> tuple[Array, Array]:
+    data, design = scene.problem.data, scene.problem.design
+    [name] = design.features
     x = data.inputs.only([name]).numeric[:, 0]
-    grid = np.linspace(x.min(), x.max(), CURVE_POINTS)
-    _dots(ax, x[rows], data.t[rows])
-    for method, fit in fits.items():
-        look, prediction = method_look(method), fit.predict(Inputs(grid[:, None], (name,)))
-        ax.fill_between(grid, prediction.q05, prediction.q95, color=look.color, alpha=0.14 / len(fits), linewidth=0)
-        ax.plot(grid, np.column_stack([prediction.q05, prediction.q95]), linewidth=0.8, **look.line)
-        ax.plot(grid, prediction.mean, linewidth=2, label=method, **look.line)
+    grid = Inputs(np.linspace(x.min(), x.max(), CURVE_POINTS)[:, None], (name,))
+    grid = grid.take(np.flatnonzero(~unusable_rows((*design.flat, *design.blocks), grid)))  # such as 1/x at 0
+    dots(ax, x[scene.rows], data.t[scene.rows], "data")
+    bands(ax, grid.numeric[:, 0], _predictions(scene, grid), scene.looks)
     ax.set(xlabel=literal(name, 60), ylabel=literal(data.target_name))
-    return x[rows], data.t[rows]
+    return x[scene.rows], data.t[scene.rows]
 
 
-def _levels(ax: Axes, problem: Problem, fits: Mapping[str, Fit], rows: Indices) -> tuple[Array, Array]:
-    data, [(name, levels)] = problem.data, problem.design.levels.items()
-    place = {level: index for index, level in enumerate(levels)}
-    y = np.array([place[cell] for cell in data.inputs.text[name][rows]]) - 0.36
-    _dots(ax, data.t[rows], y)
+def _levels(ax: Axes, scene: Scene) -> tuple[Array, Array]:
+    data = scene.problem.data.take(scene.rows)
+    [(name, levels)] = scene.problem.design.levels.items()
+    y = LevelFinder(levels).codes(data.inputs, name).astype(float) - ABOVE_THE_BARS
+    dots(ax, data.t, y, "data")
     inputs = Inputs(np.empty((len(levels), 0)), (), {name: levels})
-    _forest(ax, levels.tolist(), {method: fit.predict(inputs) for method, fit in fits.items()})
+    forest(ax, levels.tolist(), _predictions(scene, inputs), scene.looks, with_data=True)
     ax.set(xlabel=literal(data.target_name, 60), ylabel=literal(name))
-    return data.t[rows], y
+    return data.t, y
 
 
-def _against_observed(ax: Axes, problem: Problem, fits: Mapping[str, Fit], rows: Indices) -> tuple[Array, Array]:
-    data = problem.data.take(rows)
-    size, many = 5 if len(rows) < 100 else 3, len(rows) * len(fits) > MOST_VECTOR_POINTS
-    for method, fit in fits.items():
-        mean, look = fit.predict(data).mean, method_look(method).points
-        ax.plot(data.t, mean, fillstyle="none", markersize=size, alpha=0.8, label=method, rasterized=many, **look)
+def _studies(ax: Axes, scene: Scene) -> tuple[Array, Array]:
+    data = scene.problem.data
+    assert data.inputs.weights is not None
+    label, names = "line of the data", [str(line) for line in data.lines]
+    for feature, levels in scene.problem.design.levels.items():
+        if len(levels) == len(data):
+            label, names = feature, levels[LevelFinder(levels).codes(data.inputs, feature)].tolist()
+    y = np.arange(len(data), dtype=float) - ABOVE_THE_BARS
+    reach = NormalDist().inv_cdf(0.95) / np.sqrt(data.inputs.weights)
+    ax.hlines(y, data.t - reach, data.t + reach, color=GREY, linewidth=0.8)
+    dots(ax, data.t, y, "observed")
+    forest(ax, names, _predictions(scene, data.inputs), scene.looks, with_data=True)
+    ax.set(xlabel=literal(data.target_name, 60), ylabel=literal(label))
+    return data.t, y
+
+
+def _against_observed(ax: Axes, scene: Scene) -> tuple[Array, Array]:
+    data = scene.problem.data.take(scene.rows)
+    size = 5 if len(data) < 100 else 3
+    many = len(data) * len(scene.fits) > MOST_VECTOR_POINTS
+    for method, fit in scene.fits.items():
+        mean, look = fit.predict(data).mean, scene.looks[method].points
+        label = legend_label(method)
+        ax.plot(data.t, mean, fillstyle="none", markersize=size, alpha=0.8, label=label, rasterized=many, **look)
     ends = [data.t.min(), data.t.max()]
     ax.plot(ends, ends, color=GREY, linewidth=1, zorder=1)
     ax.set(xlabel=f"observed {literal(data.target_name)}", ylabel=f"predicted {literal(data.target_name, 30)}")
     return data.t, mean
-
-
-def _forest_height(rows: int, bars: int) -> float:
-    """In inches, and never more than a printed page holds."""
-    return min(1.3 + rows * (0.13 + 0.055 * bars), 8.3)
-
-
-def _forest(ax: Axes, names: Sequence[str], estimates: Mapping[str, Marginals]) -> None:
-    """A row for each name, and in it each method's median and 90% interval."""
-    rows, step = np.arange(len(names)), min(0.6 / len(estimates), 0.2)
-    for index, (method, found) in enumerate(estimates.items()):
-        y, look = rows + step * (index - (len(estimates) - 1) / 2), method_look(method)
-        ax.hlines(y, found.q05, found.q95, color=look.color, linewidth=1.3)
-        ax.plot(found.median, y, markersize=4, label=method, **look.points)
-    for row in rows[1::2]:
-        ax.axhspan(row - 0.5, row + 0.5, color="#f2f2f2", linewidth=0, zorder=0)
-    ax.set_yticks(rows, [literal(name, 28) for name in names])
-    ax.set_ylim(len(names) - 0.5, -0.5)
-
-
-@styled()
-def weights(comparison: Comparison, ax: Axes | None = None, most: int = MOST_WEIGHTS) -> Figure:
-    """A forest plot of the `most` weights whose means are largest in size."""
-    leading = comparison.choose().weights
-    shown = sorted(np.argsort(-np.abs(leading.mean), kind="stable")[:most].tolist())
-    figure, ax = panel(ax, _forest_height(len(shown), len(comparison.fits)))
-    ax.axvline(0, color=GREY, linewidth=0.8)
-    estimates = {method: fit.weights.take(shown) for method, fit in comparison.fits.items()}
-    _forest(ax, [leading.names[index] for index in shown], estimates)
-    ax.set(xlabel="weight", ylabel="basis function")
-    legend_above(ax, 6 if len(estimates) < 5 else 3)
-    return figure
 
 
 @styled()
@@ -137,13 +166,17 @@ def elpd_differences(comparison: Comparison, ax: Axes | None = None, score: str 
     require_choice("shared score", score, dict.fromkeys(found.score for found in differences))
     figure, ax = panel(ax, 3.0)
     ax.axhline(0, color=GREY, linewidth=0.8)
-    largest = 0.0
-    for found in (found for found in differences if found.score == score):
+    largest, looks = 0.0, looks_of(comparison)
+    shown = [found for found in differences if found.score == score]
+    # Without full Bayes every pair has a difference. Those from one method are enough, and each has its own look.
+    for found in (found for found in shown if found.second == shown[-1].second):
         first, second = (comparison.scores[method][score] for method in (found.first, found.second))
         by_row = paired(first, second)[0]
         finite, many = np.isfinite(by_row), len(by_row) > MOST_VECTOR_POINTS
-        label = f"{found.first} − {found.second}" + ("" if finite.all() else f" ({(~finite).sum()} infinite)")
-        look = method_look(found.first).points
+        label = f"{legend_label(found.first)} − {literal(found.second)}"
+        if not finite.all():
+            label += f" ({(~finite).sum()} infinite)"
+        look = looks[found.first].points
         ax.plot(
             first.lines[finite],
             by_row[finite],
@@ -160,6 +193,7 @@ def elpd_differences(comparison: Comparison, ax: Axes | None = None, score: str 
         ax.yaxis.set_major_formatter(signed_tick)
     ax.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
     ax.ticklabel_format(axis="x", style="plain", useOffset=False)
-    ax.set(xlabel=f"line of the {'test ' * (score == 'test')}data", ylabel=f"{SCORE_NAMES[score]} difference (nats)")
+    table = "test data" if score == "test" else "data"
+    ax.set(xlabel=f"line of the {table}", ylabel=f"{SCORE_NAMES[score]} difference (nats)")
     legend_above(ax, 3)
     return figure

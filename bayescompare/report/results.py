@@ -7,6 +7,7 @@ from bayescompare.jobs.comparison import Comparison
 from bayescompare.jobs.selection import Selection
 from bayescompare.report.comparison_page import comparison_document
 from bayescompare.report.document import Document
+from bayescompare.report.folders import document_without_folders
 from bayescompare.report.selection_page import selection_document
 from bayescompare.report.writers import Place, write_html, write_markdown
 from bayescompare.study.result import StudyResult
@@ -14,9 +15,9 @@ from bayescompare.study.result import StudyResult
 
 def build_document(result: Comparison | Selection | StudyResult) -> Document:
     if isinstance(result, Comparison):
-        return comparison_document(result)
+        return document_without_folders(comparison_document(result), result.data.source)
     if isinstance(result, Selection):
-        return selection_document(result)
+        return document_without_folders(selection_document(result), result.data.source)
     if isinstance(result, StudyResult):
         from bayescompare.report.calibration import calibration_document  # both import pandas
         from bayescompare.report.study import study_document

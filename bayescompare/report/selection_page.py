@@ -45,8 +45,8 @@ def selection_document(selection: Selection) -> Document:
 
 def _methods(selection: Selection) -> Section:
     data, settings, sharing = selection.data, selection.settings, dict[str, list[str]]()
-    for name, model in selection.models.items():
-        sharing.setdefault(methods_section.model_sentences(model, selection.choose().problem.noise), []).append(name)
+    for name in selection.models:
+        sharing.setdefault(methods_section.assumptions(selection.choose(name).problem), []).append(name)
     keys = {key for candidate in selection.candidates.values() for key in candidate.scores}
     sentences = [
         f"We compared {counted(len(selection.models), 'Bayesian linear model')} of {data.target_name} in "
@@ -54,7 +54,7 @@ def _methods(selection: Selection) -> Section:
         *(text if len(sharing) == 1 else f"For {listing(names)}: {text}" for text, names in sharing.items()),
         f"Each was fitted by {selection.choose().traits.description}.",
         "AIC and BIC were taken at the least-squares fit." if selection.heights("aic") else "",
-        methods_section.score_sentences(settings, len(data), keys),
+        methods_section.score_sentences(settings, data, keys),
         *selection.notes,
     ]
     return methods_section.reproduction(selection.provenance, [" ".join(filter(None, sentences))])

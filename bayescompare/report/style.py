@@ -1,12 +1,15 @@
 """The look that all figures share. Nothing here outlasts the drawing of a figure."""
 
+import io
 import logging
+import math
 import re
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import batched, cycle
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -21,6 +24,7 @@ from bayescompare.basics.phrases import number, printable
 
 WIDTH = 6.8
 """Of every figure, in inches, so that text is one size throughout a page."""
+NOTEBOOK_DPI, LEGEND_LETTERS = 100, 88
 INK, GREY = "#222222", "#777777"
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 """Okabe and Ito's colours, which colour-blind readers can tell apart."""
@@ -56,11 +60,29 @@ METHOD_LOOKS = {
     "advi": Look("#009e73", "^", ":"),
     "fixed": Look("#cc79a7", "P", "-."),
 }
-SPARE_LOOKS = (Look("#56b4e9", "X", "--"), Look("#882255", "<", "-."), Look("#999933", ">", ":"))
+SPARE_LOOKS = (
+    Look("#882255", "<", "-."),
+    Look("#56b4e9", "X", "--"),
+    Look("#999933", ">", ":"),
+    Look("#7b4fd6", "p", "--"),
+    Look("#8c510a", "*", "-."),
+    Look("#ee3377", "d", ":"),
+    Look("#117733", "h", "--"),
+    Look("#332288", "H", "-."),
+)
 
 
 def method_look(method: str) -> Look:
+    """By its name alone. Two methods without a fixed look may get the same one, which `method_looks` avoids."""
     return METHOD_LOOKS.get(method) or SPARE_LOOKS[zlib.crc32(method.encode()) % len(SPARE_LOOKS)]
+
+
+def method_looks(methods: Iterable[str]) -> dict[str, Look]:
+    """A look of its own for each of up to 14 methods that are drawn together."""
+    names = list(dict.fromkeys(methods))
+    unclaimed = [look for name, look in METHOD_LOOKS.items() if name not in names]
+    spare = cycle([*SPARE_LOOKS, *unclaimed])
+    return {name: METHOD_LOOKS.get(name) or next(spare) for name in names}
 
 
 def series_look(index: int) -> Look:
@@ -77,6 +99,11 @@ def literal(text: str, most: int = 40) -> str:
         kept = max(most * len(text) // width // 2, 1)
         text = f"{text[:kept]}…{text[-kept:]}"
     return text.replace("$", r"\$")
+
+
+def legend_label(text: str) -> str:
+    """A legend would leave out a label that starts with an underscore."""
+    return literal(f" {text}" if text.startswith("_") else text)
 
 
 @cache
@@ -118,9 +145,19 @@ def styled() -> Iterator[None]:
             fonts.setLevel(level)
 
 
+class NotebookFigure(Figure):
+    """Jupyter shows a plain `Figure` as a picture only once pyplot has started its backend."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        buffer = io.BytesIO()
+        with styled():
+            self.savefig(buffer, format="png", dpi=2 * NOTEBOOK_DPI, facecolor="white")
+        return buffer.getvalue(), {"width": round(self.get_figwidth() * NOTEBOOK_DPI)}
+
+
 def new_figure(height: float = 3.4, width: float = WIDTH) -> Figure:
     """Unknown to pyplot, so it opens no window and needs no closing."""
-    return Figure(figsize=(width, height), layout="constrained")
+    return NotebookFigure(figsize=(width, height), layout="constrained")
 
 
 def panel(ax: Axes | None, height: float = 3.4) -> tuple[Figure, Axes]:
@@ -134,7 +171,19 @@ def panel(ax: Axes | None, height: float = 3.4) -> tuple[Figure, Axes]:
 def legend_above(ax: Axes, columns: int = 4, gap: float = 0.2) -> None:
     """Outside the data, which it could otherwise hide."""
     ax.yaxis.get_offset_text().set_horizontalalignment("right")  # a factor such as 1e6 sits in the same corner
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=gap, columnspacing=1.4)
+    handles, labels = ax.get_legend_handles_labels()
+    room = LEGEND_LETTERS - max((len(label.get_text()) for label in ax.get_yticklabels()), default=0)
+    while columns > 1 and _legend_letters(labels, columns) > room:
+        columns -= 1
+    rows = max(math.ceil(len(labels) / columns), 1)
+    place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": gap}
+    ax.legend(handles, labels, ncols=max(math.ceil(len(labels) / rows), 1), columnspacing=1.4, **place)
+
+
+def _legend_letters(labels: list[str], columns: int) -> int:
+    """Roughly a legend's width, in which a handle with its gaps counts as seven letters."""
+    rows = max(math.ceil(len(labels) / columns), 1)
+    return sum(7 + max(map(len, column)) for column in batched(labels, rows))
 
 
 def signed_tick(value: float, position: float) -> str:

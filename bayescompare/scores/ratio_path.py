@@ -11,6 +11,8 @@ from bayescompare.algebra.solver import Solver
 from bayescompare.algebra.spectrum import profile
 from bayescompare.basics.arrays import Array, Indices, row_blocks
 from bayescompare.basics.errors import InputError, require_integer
+from bayescompare.basics.phrases import legible, number
+from bayescompare.basics.tables import Table
 from bayescompare.data.dataset import Dataset, as_inputs
 from bayescompare.model.model import Model
 from bayescompare.posterior.fit import Fit
@@ -20,9 +22,10 @@ from bayescompare.posterior.precisions import Points, Quantity
 from bayescompare.scores.folds import Fold, require_splits, s_folds
 
 PATH_POINTS, PATH_MARGIN, SURFACE_POINTS = 241, 8.0, 81
+ERROR_NAMES = {"loo": "LOO", "kfold": "S-fold", "truth": "noise-free targets"}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class RatioPath:
     """`curves` has "evidence" (its log at the best β), and the RMSEs "loo", "kfold" and "truth" where they apply."""
 
@@ -31,15 +34,35 @@ class RatioPath:
     optima: dict[str, float]
     """The α/β at which each curve is best: 0 or ∞ if that is at an end."""
 
+    def _table(self) -> Table:
+        rows = [("log evidence", number(self.optima["evidence"], 3), f"{np.nanmax(self.curves['evidence']):.2f}")]
+        for name, label in ERROR_NAMES.items():
+            if name in self.curves:
+                rows.append((f"RMSE, {label}", number(self.optima[name], 3), number(np.nanmin(self.curves[name]))))
+        title = f"Ratio path: α/β from {number(self.ratio[0], 2)} to {number(self.ratio[-1], 2)}"
+        note = "With several groups it is the first one's α/β. bayescompare.report.ratio_path draws the curves."
+        return Table(title, ("", "best α/β", "best value"), tuple(rows), (note,))
 
-@dataclass(frozen=True, eq=False)
+    def __repr__(self) -> str:
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Surface:
+    """One group's log evidence on a grid. `report.evidence_surface` draws it."""
+
     log_alpha: Array
     log_beta: Array
     log_evidence: Array
     """ln β × ln α."""
     maxima: Array
     """ln α, ln β and the log evidence of each maximum, highest first. A boundary is +∞."""
+
+    def __repr__(self) -> str:
+        return legible(f"<Surface: the log evidence at {len(self.log_alpha)} ln α × {len(self.log_beta)} ln β>")
 
 
 def ratio_path(

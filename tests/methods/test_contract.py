@@ -116,7 +116,7 @@ def test_it_can_be_pickled_after_use(fit):
 
 
 def test_groups_by_row_are_built_only_on_request(fit):
-    assert set(fit.to_arviz().children) == {"posterior", "sample_stats", "observed_data"}
+    assert set(fit.to_arviz().children) - {"log_prior"} == {"posterior", "sample_stats", "observed_data"}
 
 
 @pytest.mark.parametrize("method", EVERY_METHOD)

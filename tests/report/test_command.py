@@ -7,17 +7,13 @@ import sys
 from dataclasses import replace
 
 import pytest
+from looking import text_of
 
 import bayescompare as bc
 from bayescompare import methods, report
 from bayescompare.cli.main import main
-from bayescompare.report.as_markdown import markdown_page
 
 QUICK = ["compare", "--methods", "exact", "--folds", "0"]
-
-
-def text_of(result):
-    return markdown_page(report.build_document(result), "images").replace("\\", "")
 
 
 def test_a_rebuilt_report_is_the_same_and_needs_no_heavy_library(tmp_path, capsys):
@@ -86,3 +82,14 @@ def test_the_methods_paragraph_gives_the_priors_as_set():
     text = text_of(bc.compare(model, bc.outliers(), "exact", folds=5, seed=7))
     for words in ("α ~ Gamma(shape 2, rate 0.5)", "1/√β ~ log-normal(6, 1.5).", "no intercept", "5-fold", "seed was 7"):
         assert words in text
+
+
+def test_a_report_names_no_folder_of_the_users(tmp_path):
+    table, out = tmp_path / "my home/line.csv", tmp_path / "my home/out"
+    table.parent.mkdir()
+    table.write_text("x,t\n" + "".join(f"{x},{x + x % 3}\n" for x in range(12)))
+    assert main([*QUICK, str(table), "--target", "t", f"--test={table}", "--out", str(out)]) == 0
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert "my home" not in page
+    assert "t (line.csv)</title>" in page and "line.csv --target t --test=line.csv --out out" in page
+    assert "my home" not in text_of(bc.select([bc.Model(), bc.Model("poly_2")], bc.read_table(table, "t"), folds=0))

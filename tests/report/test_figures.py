@@ -7,6 +7,7 @@ from pathlib import Path
 import matplotlib as mpl
 import numpy as np
 import pytest
+from looking import assert_readable, labelled
 from matplotlib.figure import Figure
 
 import bayescompare as bc
@@ -18,26 +19,6 @@ from bayescompare.report.images import render
 
 CASES = Path(__file__).parent.parent / "cases"
 pytestmark = pytest.mark.filterwarnings("error")
-
-
-def labelled(ax, label):
-    (line,) = [line for line in ax.lines if line.get_label() == label]
-    return line
-
-
-def assert_readable(result):
-    """Every figure has data and a labelled axis, and no text beyond its edge."""
-    plots = report.build_document(result).plots
-    for name, plot in plots.items():
-        with style.styled():
-            figure = plot.draw()
-            figure.draw_without_rendering()
-            left, bottom, right, top = figure.get_tightbbox().extents
-        width, height = figure.get_size_inches()
-        assert min(left, bottom, width - right, height - top) > -0.02, name
-        assert all(ax.has_data() and ax.get_ylabel() for ax in figure.axes), name
-        assert any(ax.get_xlabel() for ax in figure.axes), name
-    return set(plots)
 
 
 def test_all_figures_are_readable_and_change_no_global_state(full_comparison):
