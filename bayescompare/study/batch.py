@@ -92,4 +92,4 @@ def _record(unit: Unit, label: str, outcome: Row | Exception) -> Record:
     if failed := isinstance(outcome, Exception):
         message = describe(outcome) or type(outcome).__name__
         outcome = {"error": message.encode(errors="backslashreplace").decode()}
-    return Record(unit.cell.key, unit.replicate, label, failed, json.dumps(outcome))
+    return Record(unit.cell.key, unit.replicate, unit.cell.stored_labels[label], failed, json.dumps(outcome))

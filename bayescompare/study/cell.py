@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from bayescompare.data.simulators import Simulation
@@ -37,6 +38,14 @@ class Cell:
     @property
     def model(self) -> Model:
         return next(iter(self.models.values()))
+
+    @cached_property
+    def stored_labels(self) -> dict[str, str]:
+        """A method from outside is stored with its version, so that an edit reruns its trials and no others."""
+        versions = {
+            method.name: f"{method.name} {method.version}" for method in self.settings.methods if method.version
+        }
+        return {label: versions.get(label, label) for label in self.labels}
 
 
 @dataclass(frozen=True)

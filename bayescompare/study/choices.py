@@ -36,6 +36,8 @@ def run_criteria(cell: Cell, simulation: Simulation, seed: int, asked: tuple[str
     best, seconds = max(scores, key=scores.__getitem__), time.perf_counter() - started
 
     def outcome(criterion: str) -> Row | Exception:
+        if criterion == "elpd_loo" and selection.choose().traits.markov_chains:
+            return InputError("Markov chains are scored by PSIS. Give the Method Traits(markov_chains=True) to say so.")
         if (chosen := selection.best.get(criterion)) is None:
             return InputError("This criterion is undefined or unreliable for every candidate, or for all but one.")
         fit = selection.candidates[chosen].fit

@@ -13,6 +13,8 @@ import numpy as np
 from bayescompare.basics.errors import InputError, require_choice, require_integer
 from bayescompare.data.options import LIST_KEYS
 from bayescompare.data.simulators import SIMULATORS
+from bayescompare.methods import OneAsked
+from bayescompare.methods.method import Method
 from bayescompare.study.identity import Value, canonical
 
 type Section = dict[str, Value | tuple[Value, ...]]
@@ -38,7 +40,7 @@ class StudyFile:
     seed: int = 0
     replicates: int | None = None
     """None for a single comparison or selection."""
-    methods: tuple[str, ...] | None = None
+    methods: tuple[OneAsked, ...] | None = None
     scores: tuple[str, ...] | None = None
     candidates: tuple[str, ...] = ()
     folds: int = 10
@@ -70,7 +72,9 @@ def check_document(document: Mapping[str, Any], default_name: str) -> StudyFile:
             raise InputError(f"The key {key!r} needs kind = {kinds}, and this study's kind is {kind!r}.")
         if key in SECTIONS:
             given[key] = _section(key, value)
-        elif key in ("methods", "scores", "candidates"):
+        elif key == "methods":
+            given[key] = _methods(value)
+        elif key in ("scores", "candidates"):
             given[key] = names(key, value)
         elif key in ("name", "description") and not isinstance(value, str):
             raise InputError(f"{key} must be text, not {value!r}.")
@@ -92,6 +96,14 @@ def names(key: str, value: Any) -> tuple[str, ...]:
     if not isinstance(listed, tuple) or not all(isinstance(name, str) for name in listed):
         raise InputError(f"{key} must be a list of names in quotes, not {value!r}.")
     return tuple(dict.fromkeys(listed))
+
+
+def _methods(value: Any) -> tuple[OneAsked, ...]:
+    """A study written in Python may hold functions and `Method`s too."""
+    listed = value if isinstance(value, tuple) else (value,)
+    if not all(isinstance(item, str | Method) or callable(item) for item in listed):
+        raise InputError(f"methods must be a list of names in quotes, not {value!r}.")
+    return listed
 
 
 def axis_values(section: Section, key: str) -> tuple[Value, ...]:

@@ -56,8 +56,9 @@ def set_aside(study: Study, folder: Path) -> tuple[str, ...]:
             if earlier.failed or earlier.trials < study.trials:
                 (folder / REPORT_FILE).unlink(missing_ok=True)  # it would pass for a report of the new table
             return ()
-        same_code = earlier.code == code_version()
-        reason = "had other settings or data" if same_code else "came from another version of the code or a library"
+        reason = "had other settings or data, or another version of your own method"
+        if earlier.code != code_version():
+            reason = "came from another version of the code or a library"
     except InputError:
         reason = "could not be read"
     place = next(path for number in count(1) if not os.path.lexists(path := folder / EARLIER / str(number)))

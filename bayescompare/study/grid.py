@@ -12,7 +12,7 @@ from bayescompare.basics.errors import InputError, require_choice
 from bayescompare.basics.options import SELECTION_VALIDATION
 from bayescompare.data.dataset import Dataset
 from bayescompare.jobs.settings import Settings
-from bayescompare.methods import reference_method, require_read
+from bayescompare.methods import find_method, find_methods, reference_method, require_read
 from bayescompare.methods.method import Method, Outline
 from bayescompare.model.design import Design
 from bayescompare.study.calibration.prior import require_stated_scales
@@ -75,7 +75,8 @@ def _plan(file: StudyFile, base: Path, simulator: Simulator | None, max_replicat
         file = replace(file, replicates=min(file.replicates, max_replicates))
     data = DataSection(file.data, base, simulator)
     axes = _axes(file, dict(zip(SECTIONS, (data.varied, file.model, file.options), strict=True)))
-    planner, every = _Planner(file, _scores(file)), list(variants(file))
+    file, with_methods = _find_methods(file, base)
+    planner, every = _Planner(with_methods, _scores(file)), list(variants(file))
     formulas = [formulas_read_with(variant, every) for variant in every]
     cells = []
     for point in points(data.varied):
@@ -86,6 +87,18 @@ def _plan(file: StudyFile, base: Path, simulator: Simulator | None, max_replicat
     planner.require_used(cells, every)
     layout = planner.layout()
     return Study(file, _column_names(axes, layout), tuple(cells), layout, (*planner.notes(), *data.notes))
+
+
+def _find_methods(file: StudyFile, base: Path) -> tuple[StudyFile, StudyFile]:
+    """The file as it is saved, with its methods as text, and the same with them found, once for all grid points."""
+    if file.methods is None:
+        return file, file
+    found = find_methods(file.methods, {}, base)
+    if file.replicates is not None:
+        for method in found:
+            method.require_refits("A study")
+    written = [item if isinstance(item, str) else find_method(item, {}).name for item in file.methods]
+    return replace(file, methods=tuple(dict.fromkeys(written))), replace(file, methods=found)
 
 
 def _axes(file: StudyFile, sections: dict[str, Section]) -> list[tuple[str, str]]:

@@ -50,7 +50,7 @@ class Manifest:
     first_error: str | None
 
     def is_part_of(self, study: Study) -> bool:
-        wanted = {cell.key: set(cell.labels) for cell in study.cells}
+        wanted = {cell.key: set(cell.stored_labels.values()) for cell in study.cells}
         kept = all(set(labels) <= wanted.get(key, set()) for key, labels in self.cells.items())
         return kept and self.replicates <= study.replicates
 
@@ -181,7 +181,7 @@ def _manifest(study: Study, failed: int, unconverged: int, first_error: str | No
         replicates=study.replicates,
         axes=list(study.axes),
         label=study.layout.label,
-        cells={cell.key: list(cell.labels) for cell in study.cells},
+        cells={cell.key: list(cell.stored_labels.values()) for cell in study.cells},
         study=strict(study.file),
         notes=list(study.notes),
         code=code_version(),

@@ -44,7 +44,8 @@ class Store:
     def read(self, cell: Cell, replicates: range, what: str = "row") -> dict[tuple[int, str], str]:
         query = f"SELECT replicate, label, {what} FROM trials WHERE cell = ? AND replicate >= ? AND replicate < ?"
         found = self.connection.execute(query, (cell.key, replicates.start, replicates.stop))
-        return {(replicate, label): value for replicate, label, value in found}
+        labels = {stored: label for label, stored in cell.stored_labels.items()}
+        return {(replicate, labels[stored]): value for replicate, stored, value in found if stored in labels}
 
 
 def pages(study: Study) -> Iterator[tuple[Cell, range]]:
