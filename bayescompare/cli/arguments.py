@@ -33,7 +33,11 @@ def build_parser() -> Parser:
     )
     compare.add_argument("--formula", help=f"{FORMULA_HELP}, in place of --target, --features and --basis")
     compare.add_argument("--basis", help="such as poly_2,rbf (default: linear)")
-    compare.add_argument("--methods", help="(default: evidence,exact,nuts,advi; there are also mackay and fixed)")
+    compare.add_argument(
+        "--methods",
+        help="(default: evidence,exact,nuts,advi). There are also mackay, fixed, laplace, vb, pymc-nuts, pymc-advi and "
+        "pymc-fullrank, and MODULE:FUNCTION runs your own code",
+    )
     _add_job_options(compare, validation=0.0)
 
     select = command("select", "choose a basis or a formula by held-out scores, AIC, BIC and the evidence")
@@ -43,7 +47,9 @@ def build_parser() -> Parser:
     )
     select.add_argument("--basis", action="append", default=[], help="a candidate; repeat it for each")
     select.add_argument("--degrees", metavar="LOW-HIGH", help="polynomial candidates, such as 0-9")
-    select.add_argument("--method", help="the method behind the held-out scores (default: full Bayes)")
+    select.add_argument(
+        "--method", help="the method behind the held-out scores, or MODULE:FUNCTION (default: full Bayes)"
+    )
     _add_job_options(select, validation=SELECTION_VALIDATION)
 
     predict = command("predict", "apply a saved result to a new table, and print CSV")

@@ -46,7 +46,9 @@ class Settings:
         return reference_method(Outline.of(problem.design, len(problem.data)), self.options)
 
     def as_plain(self) -> dict[str, Any]:
-        return vars(self) | {"methods": self.names, "options": DEFAULT_OPTIONS | self.options}
+        plain = vars(self) | {"methods": self.names, "options": DEFAULT_OPTIONS | self.options}
+        versions = {method.name: method.version for method in self.methods if method.version}
+        return plain | {"method_versions": versions or None}
 
     def sampling_notes(self, *datasets: Dataset | None) -> list[str]:
         sizes = [f"{len(data):,}" for data in datasets if data is not None and len(data) > self.scored_rows]

@@ -78,7 +78,7 @@ def find_method(asked: OneAsked, options: Mapping[str, Any]) -> Method:
     return resolve(asked).configured(options)
 
 
-def find_methods(asked: Asked, options: Mapping[str, Any]) -> tuple[Method, ...]:
+def find_methods(asked: Asked, options: Mapping[str, Any], folder: Path = Path()) -> tuple[Method, ...]:
     """Each once, with its options. None stands for the default ones."""
     items: Iterable[Any]
     if isinstance(asked, str):
@@ -89,7 +89,7 @@ def find_methods(asked: Asked, options: Mapping[str, Any]) -> tuple[Method, ...]
         items = BY_DEFAULT if asked is None else [asked]
     found: dict[str, Method] = {}
     for item in items:
-        method = find_method(item, options)
+        method = resolve(item, folder).configured(options)
         first = found.setdefault(method.name.lower(), method)  # some file systems ignore case
         if (first.name, first.version) != (method.name, method.version):
             raise InputError(f"Two methods are named {method.name!r}, apart from letter case at most. Rename one.")

@@ -3,7 +3,9 @@
 They are written as a user would write them, with only what `Method` offers to everyone.
 """
 
-from functools import partial
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,8 @@ from bayescompare.methods.outside.view import ProblemView
 from bayescompare.posterior.records import Traits
 
 DRAWS = 4000
+DEFAULT_DRAWS, DEFAULT_STEPS = 1000, 10_000
+"""PyMC's own. It swallows Ctrl-C and returns what it has, so a shorter run was interrupted."""
 TOLERANCE = 0.25
 """The distance from the ELBO's optimum, in sds, that counts as converged."""
 
@@ -21,16 +25,29 @@ def sample(problem: ProblemView, rng: np.random.Generator) -> Any:
     """Its chains are judged as anyone's are: by R-hat, ESS, divergences and E-BFMI."""
     import pymc as pm
 
-    return pm.sample(model=problem.pymc_model(), random_seed=rng, quiet=True, compute_convergence_checks=False)
+    draws = pm.sample(model=problem.pymc_model(), random_seed=rng, quiet=True, compute_convergence_checks=False)
+    if draws["posterior"].sizes["draw"] < DEFAULT_DRAWS:
+        raise KeyboardInterrupt
+    return draws
 
 
-def approximate(problem: ProblemView, rng: np.random.Generator, full_rank: bool) -> dict[str, Any]:
+def mean_field(problem: ProblemView, rng: np.random.Generator) -> dict[str, Any]:
+    return _approximate(problem, rng, full_rank=False)
+
+
+def full_covariance(problem: ProblemView, rng: np.random.Generator) -> dict[str, Any]:
+    return _approximate(problem, rng, full_rank=True)
+
+
+def _approximate(problem: ProblemView, rng: np.random.Generator, full_rank: bool) -> dict[str, Any]:
     """`pm.fit` stops after 10,000 steps wherever it is, in silence. So its distance from the optimum is measured."""
     import pymc as pm
 
-    with problem.pymc_model() as model:
+    with problem.pymc_model() as model, _without_closing_line():
         method, seed = "fullrank_advi" if full_rank else "advi", int(rng.integers(2**31))
         q = pm.fit(method=method, random_seed=seed, progressbar=False)
+        if len(q.hist) < DEFAULT_STEPS:
+            raise KeyboardInterrupt
         draws = q.sample(DRAWS, random_seed=rng)
     bound, distance = _measure(model, q, rng, full_rank)
     converged = bool(distance < TOLERANCE)
@@ -43,6 +60,18 @@ def approximate(problem: ProblemView, rng: np.random.Generator, full_rank: bool)
         "diagnostics": {"distance_from_optimum": distance},
         "notes": [] if converged else [f"After {len(q.hist):,} steps it is about {distance:.2g} sd from the optimum."],
     }
+
+
+@contextmanager
+def _without_closing_line() -> Iterator[None]:
+    """`pm.fit` logs one, which a study would print thousands of times."""
+    logger = logging.getLogger("pymc.variational.inference")
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def _measure(model: Any, q: Any, rng: np.random.Generator, full_rank: bool) -> tuple[float, float]:
@@ -72,11 +101,11 @@ PYMC_NUTS = Method(
 )
 PYMC_ADVI = Method(
     "pymc-advi",
-    partial(approximate, full_rank=False),
+    mean_field,
     Traits("pm.fit's mean-field ADVI with its defaults", mean_field=True, stochastic=True),
 )
 PYMC_FULLRANK = Method(
     "pymc-fullrank",
-    partial(approximate, full_rank=True),
+    full_covariance,
     Traits("pm.fit's full-rank ADVI with its defaults", stochastic=True),
 )

@@ -14,8 +14,8 @@ from bayescompare.jobs.selection.criteria import EVIDENCES
 from bayescompare.jobs.selection.record import Candidate, Selection
 from bayescompare.jobs.selection.scales import criteria_on_raw_scale, require_raw, score_on_raw_scale
 from bayescompare.jobs.settings import Job, Progress, Settings, Steps
-from bayescompare.methods import choose_methods, reference_method, require_read
-from bayescompare.methods.method import Method, Outline
+from bayescompare.methods import OneAsked, choose_methods, reference_method, require_read
+from bayescompare.methods.method import Outline
 from bayescompare.model.learning import learn_design
 from bayescompare.model.model import Model
 from bayescompare.model.target import on_scale, shared_scale
@@ -30,7 +30,7 @@ NO_AIC = "AIC and BIC are undefined, because least squares fits every row."
 def select(
     models: Sequence[Model],
     data: Dataset,
-    method: str | Method | None = None,
+    method: OneAsked | None = None,
     *,
     folds: int = 10,
     folds_by: str | None = None,
@@ -66,7 +66,7 @@ def select(
 def plan_selection(
     models: Sequence[Model],
     data: Dataset,
-    method: str | Method | None,
+    method: OneAsked | None,
     options: Mapping[str, Any],
     test: Dataset | None,
     **scoring: Any,
@@ -81,6 +81,7 @@ def plan_selection(
         require_test(own_test, own_data, designs[-1])
     hardest = max((Outline.of(design, len(data)) for design in designs), key=lambda outline: outline.groups)
     chosen = choose_methods(hardest, [method or reference_method(hardest, options)], options)
+    chosen[0].require_refits("A selection")
     require_read(options, chosen)
     settings = Settings(chosen, options=options, **scoring)
     return Job(named, settings, data, test, partial(run_selection, named, data, settings, test))

@@ -109,11 +109,12 @@ class SavedMethod(Codec):
 
     def _write(self, value: Method, tables: Tables) -> Any:
         traits, built_in = TRAITS.write(value.traits, tables), BUILT_IN.write(value, tables)
-        return {"name": value.name, "traits": traits, "built_in": built_in}
+        return {"name": value.name, "traits": traits, "built_in": built_in, "version": value.version}
 
     def _read(self, plain: Any, tables: Tables) -> Method:
         built_in = BUILT_IN.read(plain["built_in"], tables)
-        return built_in or Method(plain["name"], _not_at_hand, TRAITS.read(plain["traits"], tables))
+        traits, version = TRAITS.read(plain["traits"], tables), plain.get("version", "")
+        return built_in or Method(plain["name"], _not_at_hand, traits, version=version)
 
 
 MAXIMUM = Record(Maximum, ratio=NUMBER, alpha=NUMBER, beta=NUMBER, log_evidence=NUMBER, kept=TEXTS)
