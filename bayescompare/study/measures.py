@@ -118,11 +118,9 @@ def _maxima(fit: Fit, replicate: Replicate) -> Row:
         return {}
     heights = fit.problem.maxima.log_evidence
     row: Row = {"several_maxima": len(heights) > 1}
-    if fit.traits.point_estimate and fit.log_evidence is not None:
-        height = fit.log_evidence
-        if np.isfinite(fit.beta.median):  # a method from outside may report another kind of evidence
-            height = fit.problem.log_evidence(fit.median_log_ratios, np.log(fit.beta.median)).item()
-        gap = float(heights[0] - height)
+    is_at_its_point = fit.evidence_kind in ("maximised", "at fixed α and β")  # a user's method may report any kind
+    if fit.traits.point_estimate and is_at_its_point and fit.log_evidence is not None:
+        gap = float(heights[0] - fit.log_evidence)
         row |= {"evidence_gap": max(gap, 0.0), "missed_maximum": gap > SAME_MAXIMUM_NATS}
     return row
 
