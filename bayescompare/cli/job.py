@@ -5,7 +5,7 @@ import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -90,6 +90,8 @@ def run_job(arguments: Namespace, job: Job[Comparison] | Job[Selection]) -> int:
             if not arguments.json:
                 print(result, flush=True)  # before saving, so that a full disk does not cost the numbers
 
+        if arguments.json:  # a user's method may print
+            bar.enter_context(redirect_stdout(sys.stderr))
         progress = bar.enter_context(progress_bar())
         result, folder, summary = run_and_save(job, out, progress, command_line(arguments), before_saving=show)
         if arguments.json:

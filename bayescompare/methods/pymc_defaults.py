@@ -49,7 +49,7 @@ def _approximate(problem: ProblemView, rng: np.random.Generator, full_rank: bool
         if len(q.hist) < DEFAULT_STEPS:
             raise KeyboardInterrupt
         draws = q.sample(DRAWS, random_seed=rng)
-    bound, distance = _measure(model, q, rng, full_rank)
+    bound, distance = measure(model, q, rng, full_rank)
     converged = bool(distance < TOLERANCE)
     return {
         "draws": draws,
@@ -74,7 +74,7 @@ def _without_closing_line() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _measure(model: Any, q: Any, rng: np.random.Generator, full_rank: bool) -> tuple[float, float]:
+def measure(model: Any, q: Any, rng: np.random.Generator, full_rank: bool) -> tuple[float, float]:
     """The ELBO, and the longest Newton step towards its optimum: in sds for a mean, and as a log for an sd."""
     mean, root = q.mean.eval(), np.linalg.cholesky(q.cov.eval())
     variables = sorted(model.value_vars, key=lambda variable: q.ordering[variable.name][1].start)

@@ -64,7 +64,7 @@ class Fit:
     """By the method's own diagnostics alone."""
     log_evidence: float | None = None
     evidence_kind: str | None = None
-    """"maximised", "marginal", "lower bound" or "at fixed α and β". Kinds cannot be ranked against each other."""
+    """Such as "maximised", "marginal" or "lower bound". Kinds cannot be ranked against each other."""
     other_maxima: tuple[Maximum, ...] = ()
     diagnostics: dict[str, float] = field(default_factory=dict)
     """The method's own, for the user. Other code reads the fields below."""
