@@ -29,7 +29,7 @@ def test_all_figures_are_readable_and_change_no_global_state(full_comparison):
 
 
 def test_each_method_has_a_look_of_its_own():
-    looks = [style.method_look(method) for method in (*METHODS, "a new method")]
+    looks = style.method_looks([*METHODS, "a new method"]).values()
     assert len({look.color for look in looks}) == len({look.marker for look in looks}) == len(looks)
 
 
