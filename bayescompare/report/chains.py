@@ -173,11 +173,12 @@ def energy(comparison: Comparison, ax: Axes | None = None, method: str | None = 
     return figure
 
 
-def chain_table(fit: Fit, most: int = MOST_TABULATED) -> Table:
+def chain_table(fit: Fit, most: int | None = MOST_TABULATED) -> Table:
+    """Of the `most` hyperparameters that mixed worst, or of all if that is None."""
     from arviz_stats import summary
 
     every = sampled_logs(fit)
-    logs = _worst(every, most)
+    logs = _worst(every, most or len(every))
     found = summary(_tree({name: _two_or_more_chains(values) for name, values in logs.items()}, {}), round_to="none")
     rows = tuple(
         (

@@ -1,11 +1,12 @@
 """The diagnostics in a comparison's report."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from bayescompare.jobs.comparison import Comparison
 from bayescompare.posterior.fit import Fit
 from bayescompare.report import chains, diagnostics, ratio_figures
-from bayescompare.report.document import Block, Plot
+from bayescompare.report.document import Block, Excerpt, Plot
 from bayescompare.scores.score import SCORE_NAMES
 
 
@@ -29,7 +30,7 @@ def diagnostic_blocks(comparison: Comparison) -> Iterator[Block]:
 
 
 def _chains(comparison: Comparison, fit: Fit) -> Iterator[Block]:
-    yield chains.chain_table(fit)
+    yield Excerpt.of(chains.chain_table(fit), partial(chains.chain_table, fit, None))
     caption = f"The chains of {fit.method}, a colour each. Left, the draws, which should overlap without drift"
     caption += "; ticks below them are divergences." if "diverging" in fit.sample_stats else "."
     caption += (

@@ -30,6 +30,17 @@ class Plot:
         return cls(f"{name}-{suffix}" if suffix else name, caption, partial(figure, result, **options))
 
 
+@dataclass(frozen=True, kw_only=True)
+class Excerpt(Table):
+    """A table of which a page may show only some rows. Its export holds them all."""
+
+    whole: Callable[[], Table]
+
+    @classmethod
+    def of(cls, shown: Table, whole: Callable[[], Table]) -> Self:
+        return cls(shown.title, shown.header, shown.rows, shown.notes, whole=whole)
+
+
 @dataclass(frozen=True)
 class Code:
     text: str

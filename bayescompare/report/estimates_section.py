@@ -1,12 +1,13 @@
 """The groups' sds, coefficients, weights, levels and smooths in a comparison's report."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from bayescompare.basics.phrases import listing
 from bayescompare.jobs.comparison import Comparison, tables
 from bayescompare.model.blocks import Levels
 from bayescompare.report import group_figures, pruning_figure
-from bayescompare.report.document import Block, Plot
+from bayescompare.report.document import Block, Excerpt, Plot
 from bayescompare.report.fit_figures import MOST_ROWS
 from bayescompare.report.marks import leading_fit
 
@@ -44,7 +45,7 @@ def estimate_blocks(comparison: Comparison) -> Iterator[Block]:
     if len(group_figures.plain_weights(design)):
         yield _weights(comparison)
     if (table := tables.weights_table(comparison, MOST_TABULATED)).rows:
-        yield table
+        yield Excerpt.of(table, partial(tables.weights_table, comparison, design.width + design.flat_width + 1))
     levels = group_figures.level_blocks(design) if design.reads_by_sd else {}
     smooths = group_figures.smooth_blocks(design)
     for term in list(levels)[:MOST_TERMS]:

@@ -32,6 +32,10 @@ from bayescompare.report.style import (
 from bayescompare.scores.ratio_path import ERROR_NAMES, RatioPath
 
 PATH_NATS = 40
+NARROWEST = 1 + 1e-9
+"""An interval whose ends are closer than this factor is a point."""
+TALLEST = 6
+"""A density's peak is cut off at this multiple of the lowest, which it would otherwise flatten."""
 ERROR_LOOKS = {
     "loo": Look("#332288", "o", "-"),
     "kfold": Look("#882255", "s", "--"),
@@ -73,8 +77,12 @@ def ratio_posterior(comparison: Comparison, ax: Axes | None = None) -> Figure:
     figure, ax = panel(ax, 2.8 + 0.22 * len(fits))
     ends = [fit.posterior.precisions.log_quantiles("ratio", np.array([0.004, 0.999])) for fit in fits.values()]
     _ratio_axis(ax, np.exp(np.concatenate(ends)), RatioScale.of(comparison.problem))
-    densities = {method: found for method, fit in fits.items() if (found := fit.posterior.precisions.ratio_density())}
-    top = max((density.max() for _, density in densities.values()), default=1.0)
+    spread_out = {
+        method: fit.posterior.precisions for method, fit in fits.items() if fit.ratio.q95 > NARROWEST * fit.ratio.q05
+    }
+    densities = {method: found for method, precisions in spread_out.items() if (found := precisions.ratio_density())}
+    peaks = [float(density.max()) for _, density in densities.values()] or [1.0]
+    top = min(max(peaks), TALLEST * min(peaks))
     rows = -0.11 * top * np.arange(1, len(fits) + 1)
     for (method, fit), row in zip(fits.items(), rows, strict=True):
         look, label = looks[method], legend_label(method)

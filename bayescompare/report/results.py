@@ -14,6 +14,7 @@ from bayescompare.study.result import StudyResult
 
 
 def build_document(result: Comparison | Selection | StudyResult) -> Document:
+    """A result's report as sections of text, tables and figures, for `export_figures` and `export_tables`."""
     if isinstance(result, Comparison):
         return document_without_folders(comparison_document(result), result.data.source)
     if isinstance(result, Selection):

@@ -59,17 +59,13 @@ METHOD_LOOKS = {
     "nuts": Look("#0072b2", "s", "-."),
     "advi": Look("#009e73", "^", ":"),
     "fixed": Look("#cc79a7", "P", "-."),
+    "laplace": Look("#882255", "p", "-."),
+    "vb": Look("#56b4e9", "X", "--"),
+    "pymc-nuts": Look("#332288", "h", "--"),
+    "pymc-advi": Look("#999933", "d", ":"),
+    "pymc-fullrank": Look("#8c510a", "H", "-."),
 }
-SPARE_LOOKS = (
-    Look("#882255", "<", "-."),
-    Look("#56b4e9", "X", "--"),
-    Look("#999933", ">", ":"),
-    Look("#7b4fd6", "p", "--"),
-    Look("#8c510a", "*", "-."),
-    Look("#ee3377", "d", ":"),
-    Look("#117733", "h", "--"),
-    Look("#332288", "H", "-."),
-)
+SPARE_LOOKS = (Look("#7b4fd6", "*", "--"), Look("#ee3377", "x", ":"), Look("#117733", "1", "-."))
 
 
 def method_look(method: str) -> Look:

@@ -7,7 +7,7 @@ from pathlib import Path
 from bayescompare.basics.errors import InputError, require_choice
 from bayescompare.report.as_html import html_page
 from bayescompare.report.as_markdown import markdown_page
-from bayescompare.report.document import Document
+from bayescompare.report.document import Document, Excerpt
 from bayescompare.report.images import render, small_png
 from bayescompare.report.table_formats import csv_table, latex_table
 from bayescompare.results.staging import write_files
@@ -16,7 +16,7 @@ type Files = dict[Path, bytes]
 type Place = str | os.PathLike[str]
 
 FIGURE_FORMATS = ("pdf", "svg", "png")
-TABLE_FORMATS = {"csv": ("csv", csv_table), "latex": ("tex", latex_table)}
+TABLE_FORMATS = ("csv", "latex")
 LEDGER_FILE = ".bayescompare-exports"
 """The digest of every file that `publish` has written in a folder."""
 
@@ -31,10 +31,20 @@ def write_markdown(document: Document, path: Place) -> list[Path]:
 
 
 def export_figures(document: Document, folder: Place, format: str = "pdf") -> list[Path]:
+    """Write each figure into `folder` as "pdf", "svg" or "png", and return the files.
+
+    Example:
+        >>> report.export_figures(report.build_document(comparison), "paper/figures")
+    """
     return write_files(_figures(document, Path(folder), format))
 
 
 def export_tables(document: Document, folder: Place, format: str = "csv") -> list[Path]:
+    """Write each table, with all its rows, into `folder` as "csv" or "latex", and return the files.
+
+    Example:
+        >>> report.export_tables(report.build_document(comparison), "paper/tables", "latex")
+    """
     return write_files(_tables(document, Path(folder), format))
 
 
@@ -80,8 +90,14 @@ def _figures(document: Document, folder: Path, format: str) -> Files:
 
 def _tables(document: Document, folder: Path, format: str) -> Files:
     require_choice("table format", format, TABLE_FORMATS)
-    extension, convert = TABLE_FORMATS[format]
-    return {folder / f"{stem}.{extension}": _encoded(convert(table)) for stem, table in document.tables.items()}
+    files = {}
+    for stem, shown in document.tables.items():
+        table = shown.whole() if isinstance(shown, Excerpt) else shown
+        if format == "latex":
+            files[folder / f"{stem}.tex"] = _encoded(latex_table(table, stem))
+        else:
+            files[folder / f"{stem}.csv"] = _encoded(csv_table(table))
+    return files
 
 
 def _encoded(text: str) -> bytes:

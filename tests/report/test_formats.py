@@ -6,11 +6,13 @@ import io
 import re
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
+import bayescompare as bc
 from bayescompare.basics.tables import Table
-from bayescompare.report import build_document
+from bayescompare.report import build_document, export_tables
 from bayescompare.report.as_markdown import markdown_page
 from bayescompare.report.document import Bullets, Code, Document, Section
 from bayescompare.report.images import render
@@ -64,3 +66,21 @@ def test_labels_are_literal(awkward_comparison, awkward_names):
 
     assert texts("weights") >= set(awkward_names)
     assert "observed 价格 $y$ <i>" in texts("fitted")
+
+
+def test_exports_hold_the_rows_that_the_page_leaves_out(tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 45))
+    result = bc.compare(bc.Model(), bc.Dataset(X, X.sum(axis=1) + rng.normal(size=60)), "evidence", folds=0)
+    document, names = build_document(result), result.fits["evidence"].coefficients.names
+    (stem,) = [stem for stem in document.tables if stem.startswith("coefficients")]
+    assert len(document.tables[stem].rows) < len(names)
+    export_tables(document, tmp_path, "csv")
+    with (tmp_path / f"{stem}.csv").open(encoding="utf-8-sig") as file:
+        assert set(names) <= {row[0] for row in csv.reader(file)}
+
+
+def test_latex_labels_are_the_files_names(tmp_path):
+    twins = tuple(Table(f"Chains ({method})", ("a",), (("b",),)) for method in ("nuts", "stan"))
+    for path in export_tables(Document("", (Section("", twins),)), tmp_path, "latex"):
+        assert rf"\label{{tab:{path.stem}}}" in path.read_text()
