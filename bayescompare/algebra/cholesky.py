@@ -184,17 +184,18 @@ class CholeskyGaussians:
             variance[points] = own_sds**2 @ own_squares.T + np.einsum("prm,prm->pr", shared, shared)
         return mean.T, variance.T * self.variances.noise + outside @ self.variances.prior.T
 
-    def draw(self, rng: np.random.Generator) -> Array:
+    def draw(self, rng: np.random.Generator, repeats: int = 1) -> Array:
         head, (prior, noise, _) = self.solver.arrowhead, self.variances
-        coordinates = np.empty((len(noise), head.width))
+        coordinates = np.empty((len(noise), repeats, head.width))
         for points, means, own_sds, loadings in self._roots():
-            deviations = (loadings @ rng.standard_normal((len(means), loadings.shape[2], 1)))[:, :, 0]
-            deviations[:, : head.diagonal_width] += own_sds * rng.standard_normal(own_sds.shape)
-            coordinates[points] = means + np.sqrt(noise[points, None]) * deviations
-        weights = head.weights(coordinates)
+            deviations = rng.standard_normal((len(means), repeats, loadings.shape[2])) @ loadings.mT
+            own = deviations[:, :, : head.diagonal_width]
+            own += own_sds[:, None] * rng.standard_normal(own.shape)
+            coordinates[points] = means[:, None] + np.sqrt(noise[points, None, None]) * deviations
+        weights, prior = head.weights(coordinates.reshape(-1, head.width)), np.repeat(prior, repeats, axis=0)
         for group, columns, _, directions in head.rotated:
             if directions.shape[0] > directions.shape[1]:
-                free = rng.standard_normal((len(noise), len(directions)))
+                free = rng.standard_normal((len(weights), len(directions)))
                 weights[:, columns] += np.sqrt(prior[:, group, None]) * (free - free @ directions @ directions.T)
         return weights
 

@@ -78,8 +78,8 @@ class Gaussians(Protocol):
     def means(self, vectors: Array) -> Array:
         """The first of those alone, which costs less."""
 
-    def draw(self, rng: np.random.Generator) -> Array:
-        """One w at each point."""
+    def draw(self, rng: np.random.Generator, repeats: int = 1) -> Array:
+        """That many w at each point."""
 
 
 class Covariance(Protocol):

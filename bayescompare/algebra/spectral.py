@@ -110,10 +110,10 @@ class SpectralGaussians:
     def means(self, vectors: Array) -> Array:
         return vectors @ self.spectrum.directions @ self._along[0].T
 
-    def draw(self, rng: np.random.Generator) -> Array:
-        mean, variance = self._along
+    def draw(self, rng: np.random.Generator, repeats: int = 1) -> Array:
+        mean, variance, prior = (np.repeat(values, repeats, axis=0) for values in (*self._along, self.variances.prior))
         coordinates = mean + np.sqrt(variance) * rng.standard_normal(mean.shape)
-        return coordinates @ self.spectrum.directions.T + draw_outside(self.spectrum, self.variances.prior[:, 0], rng)
+        return coordinates @ self.spectrum.directions.T + draw_outside(self.spectrum, prior[:, 0], rng)
 
 
 @dataclass(frozen=True, eq=False)

@@ -82,6 +82,8 @@ def command_line(arguments: Namespace) -> str:
 def run_job(arguments: Namespace, job: Job[Comparison] | Job[Selection]) -> int:
     """Returns the exit status."""
     out = None if arguments.out is None else Path(arguments.out)
+    for warning in job.warnings:
+        print(printable(f"bayescompare: {warning}"), file=sys.stderr, flush=True)
     slow_start = any(method.compile for method in job.settings.methods)
     with drawing_helper(arguments.report and slow_start) as helper, ExitStack() as bar:
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from bayescompare.algebra.lattice import MOST_GROUPS
 from bayescompare.algebra.problem import prepare
 from bayescompare.basics.errors import InputError, require_choice, require_integer
 from bayescompare.basics.options import OPTIONS, changed_options
@@ -108,6 +109,16 @@ def choose_methods(outline: Outline, asked: Asked, options: Mapping[str, Any]) -
     others = [method.name for method in find_methods(None, options) if not method.obstacle(outline)]
     advice = f" This model can be fitted by {listing(others)}." if others else ""
     raise InputError(f"The method {refused.name!r} {refused.obstacle(outline)}.{advice}")
+
+
+def too_large_for(outline: Outline, options: Mapping[str, Any]) -> list[str]:
+    """A sentence on each default method that suits this kind of model, but not at this size."""
+    small = Outline(outline.noise, min(outline.groups, MOST_GROUPS + 1))
+    return [
+        f"{method.name} is left out, because it {obstacle}."
+        for method in find_methods(None, options)
+        if (obstacle := method.obstacle(outline)) and not method.obstacle(small)
+    ]
 
 
 def reference_method(outline: Outline, options: Mapping[str, Any]) -> Method:

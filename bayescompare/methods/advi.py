@@ -25,7 +25,7 @@ from bayescompare.methods.forms import (
     row_by_row_limit,
 )
 from bayescompare.methods.guide import find_guide
-from bayescompare.methods.method import Method, Outline
+from bayescompare.methods.method import Method, Outline, work_limit
 from bayescompare.methods.modes.rivals import one_mode_notes
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.posteriors import MeanField, Posterior
@@ -37,7 +37,7 @@ TOLERANCE, AIM = 0.1, 0.04
 TRAVEL_RATE, SETTLE_RATE, ROUND = 0.5, 0.15, 100
 STILL_TRAVELLING = 0.5
 MOST_WEIGHTS_FOR_COLD_START = 100
-MOST_GROUPS = 500
+MOST_GROUPS, MOST_WORK = 500, 5e9
 
 
 @dataclass(eq=False)
@@ -208,6 +208,8 @@ def _faults(found: Mapping[str, float], elbo: float) -> list[str]:
 def _limits(outline: Outline, options: AdviOptions) -> str | None:
     if outline.groups > MOST_GROUPS:
         return f"takes at most {MOST_GROUPS} precisions, and there are {outline.groups:,}"
+    if too_long := work_limit(outline, MOST_WORK):
+        return too_long
     return None if outline.noise.conjugate else row_by_row_limit(outline)
 
 
@@ -218,4 +220,5 @@ ADVI = Method.native(
     AdviOptions(),
     _limits,
     compile=compile_advi,
+    evaluations=(1000, 2000),
 )

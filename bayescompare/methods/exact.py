@@ -9,11 +9,13 @@ import numpy as np
 from bayescompare.algebra.lattice import MOST_GROUPS
 from bayescompare.algebra.left_out import LeftOut
 from bayescompare.algebra.problem import Problem
-from bayescompare.methods.method import Method, Outline, needs_conjugate_noise
+from bayescompare.methods.method import Method, Outline, needs_conjugate_noise, work_limit
 from bayescompare.posterior.exact import Exact, exact_posterior
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.posteriors import RowScores
 from bayescompare.posterior.records import Traits
+
+MOST_WORK = 5e9
 
 
 def fit_exact(problem: Problem, rng: np.random.Generator, options: None) -> Fit:
@@ -29,9 +31,14 @@ def leave_out_exact(fit: Fit, rows: LeftOut) -> RowScores:
 def _limits(outline: Outline, options: None) -> str | None:
     if outline.groups > MOST_GROUPS:
         return f"integrates over at most {MOST_GROUPS} groups, and there are {outline.groups:,}"
-    return needs_conjugate_noise(outline, options)
+    return needs_conjugate_noise(outline, options) or work_limit(outline, MOST_WORK)
 
 
 EXACT = Method.native(
-    "exact", fit_exact, Traits("full Bayes by quadrature", full_bayes=True), limits=_limits, leave_out=leave_out_exact
+    "exact",
+    fit_exact,
+    Traits("full Bayes by quadrature", full_bayes=True),
+    limits=_limits,
+    leave_out=leave_out_exact,
+    evaluations=(1000, 6000),
 )

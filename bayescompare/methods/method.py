@@ -20,6 +20,8 @@ from bayescompare.posterior.records import Traits
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,39}")
 """It names a file too."""
 
+MULTIPLICATIONS_A_MINUTE = 2e11
+
 
 class Outline(NamedTuple):
     """As much of a problem as decides which methods can take it. It is known before any row is decomposed."""
@@ -28,10 +30,23 @@ class Outline(NamedTuple):
     groups: int = 1
     rows: int = 0
     width: int = 0
+    work: int = 0
+    """The multiplications that the evidence takes at one set of precisions. The largest group costs next to none."""
 
     @classmethod
     def of(cls, design: Design, rows: int) -> "Outline":
-        return cls(design.noise, len(design.sizes), rows, design.width)
+        rank = min(rows, design.width)
+        factored = sum(min(size, rank) for size in sorted(design.sizes)[:-1])
+        return cls(design.noise, len(design.sizes), rows, design.width, rank * factored * min(factored, rank))
+
+
+def work_limit(outline: Outline, most: float) -> str | None:
+    if outline.work <= most:
+        return None
+    return (
+        f"would take hours: with the weights outside the largest group, each of its steps costs {outline.work:.1e} "
+        f"multiplications, and its limit is {most:.0e}"
+    )
 
 
 def needs_conjugate_noise(outline: Outline, options: Any) -> str | None:
@@ -66,6 +81,8 @@ class Method:
     leave_out: LeaveOut | None = None
     compile: Callable[[Problem, Any], object] | None = None
     """Called before the clock starts."""
+    evaluations: tuple[int, int] = (0, 0)
+    """Roughly how often a fit pays `Outline.work`, with up to two groups and with more."""
     is_native: bool = False
     """Whether `function` takes the `Problem` itself, a random stream and `options`, and returns a `Fit`."""
     refits: bool = True
@@ -120,6 +137,10 @@ class Method:
     def obstacle(self, outline: Outline) -> str | None:
         """Why it cannot take that problem, or None if it can."""
         return self.limits(outline, self.options) if self.limits else None
+
+    def minutes(self, outline: Outline) -> float:
+        """Of one fit, to within a factor of about three, where that is long enough to matter."""
+        return self.evaluations[outline.groups > 2] * outline.work / MULTIPLICATIONS_A_MINUTE
 
     def reads(self, option: str) -> bool:
         return self.options is not None and option in vars(self.options)

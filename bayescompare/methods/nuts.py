@@ -15,7 +15,7 @@ from bayescompare.basics.arrays import Array
 from bayescompare.basics.options import NutsOptions
 from bayescompare.methods.forms import Form, Layout, choose_form, find_layout, joint_draws, model_data, row_by_row_limit
 from bayescompare.methods.guide import Guide, find_guide
-from bayescompare.methods.method import Method, Outline
+from bayescompare.methods.method import Method, Outline, work_limit
 from bayescompare.methods.modes import require_scale
 from bayescompare.methods.modes.rivals import ADVICE, missed_modes
 from bayescompare.posterior.fit import Fit
@@ -26,8 +26,7 @@ from bayescompare.posterior.records import Chains, Traits
 LARGEST_RHAT, SMALLEST_ESS, SMALLEST_BFMI = 1.01, 400, 0.3
 RETRIES = ((1, 0.0), (4, 0.96), (8, 0.995))
 """For each attempt, the multiple of the draws and the least target acceptance rate."""
-MOST_GROUPS, MOST_WORK = 500, 10_000_000
-"""With more than three groups: their number, and M × min(N, M)², which is the cost of a step."""
+MOST_GROUPS, MOST_WORK = 500, 2e8
 
 
 def compile_nuts(problem: Problem, options: NutsOptions) -> Form:
@@ -135,8 +134,8 @@ def _missed_modes(guide: Guide, form: Form, layout: Layout, points: Array) -> li
 def _limits(outline: Outline, options: NutsOptions) -> str | None:
     if outline.groups > MOST_GROUPS:
         return f"takes at most {MOST_GROUPS} precisions, and there are {outline.groups:,}"
-    if outline.groups * min(outline.rows, outline.groups) ** 2 > MOST_WORK:
-        return f"needs G × min(N, G)² to be at most {MOST_WORK:,}, for G precisions and N rows"
+    if too_long := work_limit(outline, MOST_WORK):
+        return too_long
     return row_by_row_limit(outline) if options.joint or not outline.noise.conjugate else None
 
 
@@ -147,4 +146,5 @@ NUTS = Method.native(
     NutsOptions(),
     _limits,
     compile=compile_nuts,
+    evaluations=(20_000, 50_000),
 )

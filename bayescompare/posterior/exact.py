@@ -27,6 +27,7 @@ from bayescompare.basics.arrays import Array, row_blocks
 from bayescompare.model.priors import Priors
 from bayescompare.posterior.mixture import Mixture, normal_cdf
 from bayescompare.posterior.posteriors import Conditional, Query, RowScores
+from bayescompare.posterior.precisions import Points
 from bayescompare.posterior.tabulated import Grid, Grids
 
 MOST_ON_EDGE = 2e-4
@@ -152,6 +153,9 @@ class ExactOnLattice(Exact):
     @property
     def weight_mean(self) -> Array:
         return self._at_ratio_nodes[1].mean
+
+    def draw_precisions(self, rng: np.random.Generator, thin: int) -> Points:
+        return self.precisions.draw(rng, thin)
 
     def _at_joint_nodes(self, error: Array, variance: Array) -> tuple[Array, Array]:
         """The log density and the standard score of errors that have variance/β at each λ, as rows × joint nodes."""

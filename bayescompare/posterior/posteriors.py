@@ -1,5 +1,6 @@
 """The three forms that a posterior over the weights takes: joint draws, Gaussians given the precisions, mean field."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from bayescompare.posterior.precisions import LogNormals, Points, Precisions
 
 COSTLY_POINT = 20_000
 """Where a point takes this many multiplications, queries come in large blocks, to repay each pass over the points."""
+MOST_COSTLY_POINTS = 1000
 
 
 class Query(NamedTuple):
@@ -143,6 +145,9 @@ class FlatIntegrated(Posterior):
     def draw_weights(self, variances: Variances, rng: np.random.Generator) -> Array:
         raise NotImplementedError
 
+    def draw_precisions(self, rng: np.random.Generator, thin: int) -> Points:
+        return self.precisions.draw(rng).thinned(thin)
+
     @property
     def flat_fit(self) -> FlatFit:
         return self.solver.spectrum.flat
@@ -171,7 +176,7 @@ class FlatIntegrated(Posterior):
         return Mixture(location, np.sqrt(variance), variances.weight)
 
     def draw(self, rng: np.random.Generator, thin: int = 1) -> Draws:
-        points, flat_fit = self.precisions.draw(rng).thinned(thin), self.flat_fit
+        points, flat_fit = self.draw_precisions(rng, thin), self.flat_fit
         variances, shape = points.variances, points.log_beta.shape
         weights = self.draw_weights(variances, rng)
         flat = flat_fit.target - weights @ flat_fit.basis.T
@@ -190,7 +195,16 @@ class Conditional(FlatIntegrated):
 
     @cached_property
     def gaussians(self) -> Gaussians:
-        return self.solver.weights_given(self.variances)
+        return self.solver.weights_given(self.mixed_points)
+
+    @cached_property
+    def mixed_points(self) -> Variances:
+        """Where points are costly, evenly spaced draws stand for them all. Each is still a whole Gaussian in w."""
+        prior, noise, weight = self.variances
+        if self.solver.cost < COSTLY_POINT or np.ptp(weight):
+            return self.variances
+        kept = slice(None, None, math.ceil(len(weight) / MOST_COSTLY_POINTS))
+        return Variances(prior[kept], noise[kept], weight[kept] / weight[kept].sum())
 
     @property
     def weight_mean(self) -> Array:
@@ -201,7 +215,7 @@ class Conditional(FlatIntegrated):
         return 64 if self.solver.cost < COSTLY_POINT else 512
 
     def mixture(self, query: Query) -> Mixture:
-        return self.with_the_rest(query, *self.gaussians.moments(self.projected(query)), self.variances)
+        return self.with_the_rest(query, *self.gaussians.moments(self.projected(query)), self.mixed_points)
 
     def means_at_points(self, query: Query) -> Array:
         return self.gaussians.means(self.projected(query)) + (query.flat @ self.flat_fit.target)[:, None]
@@ -225,7 +239,11 @@ class Conditional(FlatIntegrated):
         return [group for group, rank in ranks if rank + self.priors.alpha.tail_index <= 2]
 
     def draw_weights(self, variances: Variances, rng: np.random.Generator) -> Array:
-        return self.solver.weights_given(variances).draw(rng)
+        if np.ptp(variances.noise) or np.ptp(variances.prior, axis=0).any():
+            return self.solver.weights_given(variances).draw(rng)
+        return self.solver.weights_given(Variances(*(values[:1] for values in variances))).draw(
+            rng, len(variances.noise)
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """The exact posterior of the precisions, from its values at the quadrature nodes."""
 
+import math
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -11,6 +12,7 @@ from bayescompare.algebra.ridge import log_posterior
 from bayescompare.algebra.solver import Variances
 from bayescompare.basics.arrays import Array, Indices
 from bayescompare.posterior.mixture import normal_cdf
+from bayescompare.posterior.posteriors import COSTLY_POINT, MOST_COSTLY_POINTS
 from bayescompare.posterior.precisions import DRAWS, Density, Points, Quantity, normal_scores
 
 NORMAL_SCORES = np.linspace(-4.5, 4.5, 181)
@@ -163,27 +165,29 @@ class Grids:
         """Few enough points for quantiles to be quick."""
         lattice = self.lattice
         node, log_beta, weight = lattice.node, lattice.log_beta, lattice.mass
-        if len(weight) > MOST_POINTS and lattice.beta_step:
+        most = MOST_POINTS if self.integrand.solver.cost < COSTLY_POINT else MOST_COSTLY_POINTS
+        if len(weight) > most and lattice.beta_step:
             node, log_beta, weight = _three_points_each(node, log_beta, weight)
-        if len(weight) > MOST_POINTS:
-            weight = _resampled(weight)
+        if len(weight) > most:
+            weight = _resampled(weight, most)
         kept = weight > 0
         noise = np.exp(-log_beta[kept])
         return Variances(np.exp(-lattice.log_ratios[node[kept]]) * noise[:, None], noise, weight[kept] / weight.sum())
 
-    def draw(self, rng: np.random.Generator) -> Points:
+    def draw(self, rng: np.random.Generator, thin: int = 1) -> Points:
         """Nodes smeared over their cells are nearly right, and steps of independence Metropolis remove the rest."""
-        logs, log_weight = self._propose(rng)
+        shape = DRAWS[0], math.ceil(DRAWS[1] / thin)
+        logs, log_weight = self._propose(rng, math.prod(shape))
         for _ in range(METROPOLIS_STEPS):
-            proposed, proposed_log_weight = self._propose(rng)
+            proposed, proposed_log_weight = self._propose(rng, len(logs))
             accepted = np.log(rng.uniform(size=len(logs))) < proposed_log_weight - log_weight
             logs[accepted], log_weight[accepted] = proposed[accepted], proposed_log_weight[accepted]
-        return Points(logs[:, :-1].reshape(*DRAWS, -1), logs[:, -1].reshape(DRAWS))
+        return Points(logs[:, :-1].reshape(*shape, -1), logs[:, -1].reshape(shape))
 
-    def _propose(self, rng: np.random.Generator) -> tuple[Array, Array]:
+    def _propose(self, rng: np.random.Generator, count: int) -> tuple[Array, Array]:
         """Each ln α beside ln β, and the log of the posterior's density over the proposal's."""
         lattice, integrand = self.lattice, self.integrand
-        chosen = rng.choice(len(lattice.mass), DRAWS[0] * DRAWS[1], p=lattice.mass)
+        chosen = rng.choice(len(lattice.mass), count, p=lattice.mass)
         node = lattice.node[chosen]
         index = lattice.index[node] + rng.uniform(-0.5, 0.5, (len(node), lattice.index.shape[1]))
         log_ratios = lattice.axes.log_ratios(index)
@@ -210,10 +214,10 @@ def _three_points_each(node: Indices, values: Array, mass: Array) -> tuple[Indic
     return np.tile(np.arange(len(total)), 3), points, (np.maximum(shares, 0) * total).ravel()
 
 
-def _resampled(weight: Array) -> Array:
+def _resampled(weight: Array, most: int) -> Array:
     """The heavy points as they are, and a systematic sample of the light ones (Fearnhead and Clifford 2003)."""
-    least = 1 / MOST_POINTS
+    least = 1 / most
     for _ in range(20):
-        least *= np.minimum(weight / least, 1).sum() / MOST_POINTS
+        least *= np.minimum(weight / least, 1).sum() / most
     marks = np.floor(np.cumsum(np.minimum(weight / least, 1)) + 0.5)
     return np.where(np.diff(marks, prepend=0) > 0, np.maximum(weight, least), 0.0)

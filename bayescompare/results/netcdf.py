@@ -11,6 +11,7 @@ from bayescompare.posterior.precisions import DRAWS
 
 MOST_CELLS = 4_000_000
 """Of one variable in the file."""
+MOST_WORK_A_DRAW, MOST_THINNING = 2e7, 10
 
 
 def write_netcdf(fit: Fit, path: Path) -> list[str]:
@@ -24,6 +25,8 @@ def write_netcdf(fit: Fit, path: Path) -> list[str]:
     chain = fit.traits.markov_chains
     draws = len(fit.posterior.variances.weight) if chain else math.prod(DRAWS)
     thin = max(math.ceil(draws * fit.problem.design.width / MOST_CELLS), 1)
+    if not fit.traits.point_estimate:  # each draw of the weights has a factorisation of its own
+        thin = max(thin, min(math.ceil(fit.problem.solver.cost / MOST_WORK_A_DRAW), MOST_THINNING))
     by_row = chain and draws * len(fit.data) <= thin * MOST_CELLS
     notes = [f"{path.name} keeps one draw in {thin}, because there are many weights."] if thin > 1 else []
     if chain and not by_row:

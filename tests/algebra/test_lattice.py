@@ -13,7 +13,7 @@ import bayescompare as bc
 from bayescompare.data.dataset import as_inputs
 
 MODEL = bc.Model(formula="t ~ x + (1 | g) + ridge(z, u, v)")
-AXES = [np.arange(-13, 8, 0.4), np.arange(-13, 8, 0.4), np.arange(-3, 2.6, 0.2)]
+AXES = [np.arange(-12, 7, 0.25), np.arange(-13, 8, 0.4), np.arange(-3, 2.6, 0.2)]
 
 
 @cache

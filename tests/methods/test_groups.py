@@ -1,5 +1,7 @@
 """Each method with several groups, flat columns, weights and known noise."""
 
+import re
+
 import arviz as az
 import numpy as np
 import nutpie
@@ -11,6 +13,7 @@ from scipy import optimize, stats
 
 import bayescompare as bc
 from bayescompare.algebra.problem import prepare
+from bayescompare.jobs.comparison.run import plan_comparison
 from bayescompare.methods.compiling.kernels import bind_log_density
 from bayescompare.methods.forms import choose_form, find_layout, joint_draws, model_data
 from bayescompare.methods.guide import find_guide
@@ -199,3 +202,20 @@ def test_whole_clusters_are_held_out_and_their_rows_share_one_error():
             bc.fit(bc.Model(formula=FORMULAS[-1]), others, "evidence").predict(held_out).log_density(held_out.t).sum()
         )
     assert (score.elpd, score.se) == approx((sum(totals), 6 * stats.sem(totals)))
+
+
+def slopes_for(subjects):
+    rng = np.random.default_rng(0)
+    columns = {"x": rng.normal(size=3 * subjects), "g": np.arange(3 * subjects) % subjects}
+    return bc.Model(formula="t ~ x + (x || g)"), bc.Dataset(columns, rng.normal(size=3 * subjects))
+
+
+def test_a_long_run_is_announced_with_the_options_that_shorten_it():
+    assert plan_comparison(*slopes_for(18), None, {}, None, None).warnings == ()
+    (warning,) = plan_comparison(*slopes_for(200), None, {}, None, None).warnings
+    assert re.fullmatch(r"nuts may take about \d+ minutes.*--folds 0.*--methods evidence,exact,advi .*", warning)
+
+
+def test_a_method_that_would_take_hours_is_refused_at_once():
+    with pytest.raises(bc.InputError, match=r"'nuts' would take hours.*evidence, exact and advi"):
+        bc.fit(*slopes_for(500), "nuts")

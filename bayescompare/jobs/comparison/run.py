@@ -1,7 +1,7 @@
 """Fitting and scoring for a comparison."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -12,7 +12,7 @@ from bayescompare.data.dataset import Dataset
 from bayescompare.jobs.comparison.result import Comparison
 from bayescompare.jobs.scoring import Scores, make_splits, noting_failure, require_test, score_splits, with_clusters
 from bayescompare.jobs.settings import Job, Progress, Settings, Steps
-from bayescompare.methods import Asked, choose_methods, require_read
+from bayescompare.methods import Asked, choose_methods, require_read, too_large_for
 from bayescompare.methods.method import Method, Outline
 from bayescompare.model.model import Model
 from bayescompare.posterior.fit import Fit
@@ -87,13 +87,20 @@ def plan_comparison(
 ) -> Job[Comparison]:
     """`scoring` are further fields of `Settings`."""
     options, problem = changed_options(options), prepare(model, data)
-    chosen = choose_methods(Outline.of(problem.design, len(data)), methods, options)
+    outline = Outline.of(problem.design, len(data))
+    chosen = choose_methods(outline, methods, options)
     settings = Settings(chosen, options=options, **scoring)
     require_read(options, [*chosen, settings.reference_for(problem)])
     problem.require_inferable()
     problem.require_weights()
     require_test(test, data, problem.design)
-    return Job(model, settings, data, test, partial(_run, problem, settings, test, truth))
+    left_out = too_large_for(outline, options) if methods is None else []
+
+    def run(progress: Progress | None) -> Comparison:
+        comparison = _run(problem, settings, test, truth, progress)
+        return replace(comparison, notes=(*left_out, *comparison.notes))
+
+    return Job(model, settings, data, test, run, settings.slow_warnings(outline))
 
 
 def _run(
