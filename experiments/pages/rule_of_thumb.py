@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from statements import claim, mean, percent, share
 
 from bayescompare.basics.phrases import number
 from bayescompare.basics.tables import Table
 from bayescompare.report.document import Section
 from bayescompare.scores.agreement import FEW_SPARE_ROWS, LARGEST_KL
+from experiments.pages.statements import claim, mean, percent, share
 
 
 class Rule(NamedTuple):

@@ -4,8 +4,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from rule_of_thumb import rule_section, thresholds_section
-from statements import claim, mean, percent, share, studies_run
 
 from bayescompare.basics.tables import Table
 from bayescompare.report.document import Plot, Section
@@ -13,6 +11,8 @@ from bayescompare.report.study_figures import against_axis, over_two_axes
 from bayescompare.report.study_metrics import Metric
 from bayescompare.study import summary
 from bayescompare.study.summary import Summary
+from experiments.pages.rule_of_thumb import rule_section, thresholds_section
+from experiments.pages.statements import claim, mean, percent, share, studies_run
 
 STUDIES = ("size", "signal", "correlation", "prior", "polynomials", "samplers")
 BOUNDARY = Metric("on a boundary", "on_boundary", summary.share)

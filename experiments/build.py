@@ -1,33 +1,32 @@
-"""Run every study in experiments/, and write reports/ from the results.
+"""Run every study in experiments/studies/, and write reports/ from the results.
 
-    uv run python research/build.py
+    uv run python -m experiments.build
 
-Results are kept in bayescompare-results/, so a second run only redraws.
+Trials are kept, so a second run only redraws.
 """
 
 import argparse
 import shutil
 import time
+import warnings
 from pathlib import Path
-
-import atlas
-import model_selection
-import outlier_puzzle
-import real_data
 
 import bayescompare as bc
 from bayescompare.report.document import Bullets, Code, Document, Link, Section
 from bayescompare.report.writers import write_markdown
+from experiments.pages import atlas, model_selection, outlier_puzzle, real_data
+from experiments.pages.statements import UnmetClaim
 
 ROOT = Path(__file__).parents[1]
+STUDIES = sorted((ROOT / "experiments" / "studies").glob("*.toml"))
 REPORTS = {"outliers": outlier_puzzle, "atlas": atlas, "model-selection": model_selection, "real-data": real_data}
 
 
-def run_studies():
+def run_studies(folder):
     results = {}
-    for path in sorted((ROOT / "experiments").glob("*.toml")):
+    for path in STUDIES:
         started = time.perf_counter()
-        results[path.stem] = bc.run_study(path)
+        results[path.stem] = bc.run_study(path, folder / path.stem)
         print(f"{path.stem}: {time.perf_counter() - started:.0f} s", flush=True)
     return results
 
@@ -42,7 +41,7 @@ def write_reports(results, folder):
     versions = ", ".join(f"{name} {version}" for name, version in results["atlas-size"].manifest.versions.items())
     rebuild = (
         "Every number here comes from the study files in experiments/. This runs them all and writes these pages:",
-        Code("uv run python research/build.py"),
+        Code("uv run python -m experiments.build"),
         f"Computed with {versions}.",
     )
     write_markdown(Document("Findings", (*sections, Section("Rebuilding", rebuild))), folder / "README.md")
@@ -51,4 +50,7 @@ def write_reports(results, folder):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--out", type=Path, default=ROOT / "reports")
-    write_reports(run_studies(), parser.parse_args().out)
+    parser.add_argument("--results", type=Path, default=ROOT / "bayescompare-results", help="where trials are kept")
+    arguments = parser.parse_args()
+    warnings.simplefilter("error", UnmetClaim)
+    write_reports(run_studies(arguments.results), arguments.out)

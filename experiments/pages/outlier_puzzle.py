@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from statements import claim, percent, spread, studies_run
 
 import bayescompare as bc
 from bayescompare import report as figures
@@ -16,6 +15,7 @@ from bayescompare.report.study_metrics import Metric
 from bayescompare.report.style import GREY, method_look, new_figure
 from bayescompare.scores.score import paired
 from bayescompare.study.summary import Summary, median
+from experiments.pages.statements import claim, percent, spread, studies_run
 
 TRUTH = bc.simulate_outliers().noise_free
 OUTLYING = slice(100, None)

@@ -2,14 +2,13 @@
 
 from functools import partial
 
-from atlas import by, extend
-from rule_of_thumb import choose
-from statements import claim, studies_run
-
 from bayescompare import report as figures
 from bayescompare.basics.phrases import listing, number, with_error
 from bayescompare.basics.tables import Table
 from bayescompare.report.document import Bullets, Link, Plot, Section
+from experiments.pages.atlas import by, extend
+from experiments.pages.rule_of_thumb import choose
+from experiments.pages.statements import claim, studies_run
 
 DATASETS = {
     "engel": "Food expenditure against income, with noise that grows with income and a few outliers.",

@@ -2,14 +2,13 @@
 
 from functools import partial
 
-from statements import claim, mean, percent, studies_run
-
 from bayescompare.basics.tables import Table
 from bayescompare.report.document import Plot, Section
 from bayescompare.report.study_figures import against_axis, choices_along
 from bayescompare.report.study_metrics import Metric
 from bayescompare.study import summary
 from bayescompare.study.summary import CRITERION_NAMES, Summary
+from experiments.pages.statements import claim, mean, percent, studies_run
 
 LOSSES = [
     Metric("mean loss, nats a row", "test_loss", summary.mean, log=True),

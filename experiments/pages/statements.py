@@ -1,5 +1,7 @@
 """What the reports share: numbers with their Monte Carlo errors, and a guard on what the prose says of them."""
 
+import warnings
+
 import numpy as np
 
 from bayescompare.basics.phrases import number, with_error
@@ -8,10 +10,14 @@ from bayescompare.study import summary
 from bayescompare.study.summary import ERRORS
 
 
+class UnmetClaim(UserWarning):
+    """The build makes this an error. A test on a few replicates ignores it."""
+
+
 def claim(holds, what):
     """A report's wording is fixed and its numbers are not, so stop if they part."""
     if not holds:
-        raise SystemExit(f"The results no longer show that {what}. Rewrite that part of the report.")
+        warnings.warn(f"The results no longer show that {what}. Rewrite that part.", UnmetClaim, stacklevel=2)
 
 
 def _estimate(estimator, trials, column):
@@ -45,5 +51,5 @@ def studies_run(results, *names):
     for name in names:
         result = results[name]
         claim(not (result.manifest.failed if hasattr(result, "manifest") else result.failures), f"none of {name} fails")
-        lines.append(f"experiments/{name}.toml: {getattr(result, 'overview', 'one comparison.')}")
+        lines.append(f"experiments/studies/{name}.toml: {getattr(result, 'overview', 'one comparison.')}")
     return Section("What was run", (Bullets(tuple(lines)), "Fits that did not converge are kept in every average."))
