@@ -1,6 +1,5 @@
 """A method as a value: its function, its options, what kind of answer it gives, and which problems it can take."""
 
-import pickle
 import re
 import time
 import zlib
@@ -176,4 +175,6 @@ class Method:
 
 
 def _unpack(function: bytes, fields: dict[str, Any]) -> Method:
-    return Method(**fields | {"function": pickle.loads(function)})
+    from bayescompare.methods.outside.source import unpack
+
+    return Method(**fields | {"function": unpack(function)})

@@ -95,18 +95,18 @@ def test_draws_agree_with_the_summaries(fit):
     assert tree.sample_stats.data_vars
     assert tree.observed_data.t.values == approx(DATA.t)
 
-    error = 4 / np.sqrt(posterior.alpha.size)
+    error = 4 / np.sqrt(posterior.beta.size)
     assert posterior.w.mean(("chain", "draw")).values / fit.weights.sd == approx(
         fit.weights.mean / fit.weights.sd, abs=error
     )
     below = tree.posterior_predictive.t.values[..., :5] < fit.predict(FRAME[:5]).q05
     assert below.mean(axis=(0, 1)) == approx(0.05, abs=error * np.sqrt(0.05 * 0.95))
 
-    draw = posterior.isel(chain=1, draw=7)
+    draw = posterior.isel(chain=-1, draw=7)
     mean = fit.problem.design.matrix(DATA.inputs) @ draw.w.values + draw.intercept.item()
     noise = stats.t(draw.nu.item()) if fit.nu else stats.norm()
     expected = noise.logpdf((DATA.t - mean) * draw.beta.item() ** 0.5) + draw.log_beta.item() / 2
-    assert tree.log_likelihood.t.values[1, 7] == approx(expected)
+    assert tree.log_likelihood.t.values[-1, 7] == approx(expected)
 
 
 def test_it_can_be_pickled_after_use(fit):

@@ -2,10 +2,12 @@
 
 import json
 import os
+import pickle
 import re
 import shlex
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -17,6 +19,7 @@ from bayescompare.methods import resolve
 
 HELPER = "SCALE = 2.0\n"
 MINE = """
+import functools
 from pathlib import Path
 import numpy as np
 import helper
@@ -28,6 +31,7 @@ class Shrink:
     def __call__(self, value):
         return value * 0.5
 
+@functools.cache
 def spread(problem):
     return Shrink()(problem.t.var()) if "a" in {"a", "b", "c"} else 0
 
@@ -129,6 +133,17 @@ def test_workers_need_none_of_the_users_files(folder, monkeypatch, where):
     assert found.drop(columns="seconds").equals(expected.drop(columns="seconds"))
 
 
+class Unbuildable:
+    def __reduce__(self):
+        return int, ("no number",)
+
+
+@pytest.mark.parametrize(("held", "message"), [(threading.Lock(), "cannot be sent"), (Unbuildable(), "be rebuilt")])
+def test_a_function_that_cannot_travel_is_that_methods_failure(held, message):
+    arrived = pickle.loads(pickle.dumps(bc.Method("mine", lambda problem, rng: held)))
+    assert message in bc.compare(bc.Model(), bc.outliers(), [arrived, "evidence"], folds=0).failures["mine"]
+
+
 def test_a_result_depends_on_the_code_but_opens_without_running_it(folder, monkeypatch):
     monkeypatch.chdir(folder)
     command = ["compare", "--methods", "mine:first,mine:second", "--folds", "2", "--no-report"]
@@ -145,7 +160,8 @@ def test_a_result_depends_on_the_code_but_opens_without_running_it(folder, monke
 
 def test_what_a_method_prints_stays_out_of_the_json(folder, monkeypatch, capsys):
     monkeypatch.chdir(folder)
-    edit(folder, "def spread(problem):", "print('loading')\ndef spread(problem):\n    print('fitting')")
+    edit(folder, "    return Shrink", "    print('fitting')\n    return Shrink")
+    edit(folder, "TABLE = ", "print('loading')\nTABLE = ")
     assert main(["compare", "--methods", "mine:first", "--folds", "0", "--no-report", "--json"]) == 0
     assert list(json.loads(capsys.readouterr().out)["methods"]) == ["first"]
 

@@ -41,6 +41,7 @@ def fit_outside(
 def what_happened(error: BaseException) -> str:
     """With the last line that ran in the user's file, since a comparison or a study keeps no traceback."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__)[1:] if "importlib" not in frame.filename]
+    frames = [frame for frame in frames if Path(frame.filename).parent != Path(__file__).parent]
     own = [frame for frame in frames if frame.filename == frames[0].filename]
     place = f" at line {own[-1].lineno} of {Path(own[-1].filename).name}" if own else ""
     if isinstance(error, SystemExit):

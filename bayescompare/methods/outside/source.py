@@ -7,18 +7,24 @@ So another function in the same file can change freely, and so can comments. Fil
 import copyreg
 import dis
 import hashlib
+import io
+import pickle
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
+from functools import lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
+from bayescompare.basics.errors import InputError, describe
+
 STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+CACHED_FUNCTION = type(lru_cache(print))
 
 
 def source_digest(function: object) -> str:
@@ -28,12 +34,40 @@ def source_digest(function: object) -> str:
 def pack(function: object) -> bytes:
     import cloudpickle
 
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, value: Any) -> Any:
+            """A function under `functools.cache` would go by its name alone."""
+            if isinstance(value, CACHED_FUNCTION) and not _is_library(value.__module__):
+                return _cached, (value.__wrapped__, value.cache_parameters())
+            return super().reducer_override(value)
+
+    content = io.BytesIO()
     with ExitStack() as stack:
         for name in _Walk(function).modules - cloudpickle.list_registry_pickle_by_value():
             if name in sys.modules and not _is_library(name):
                 cloudpickle.register_pickle_by_value(sys.modules[name])
                 stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        return cloudpickle.dumps(function)
+        try:
+            Pickler(content).dump(function)
+        except (TypeError, pickle.PicklingError) as error:
+            return pickle.dumps(partial(_fail, f"It cannot be sent to another process: {error}"))
+    return content.getvalue()
+
+
+def unpack(packed: bytes) -> Any:
+    """A function that cannot be rebuilt here fails when it is called, so the other methods go on."""
+    try:
+        return pickle.loads(packed)
+    except Exception as error:
+        return partial(_fail, f"It cannot be rebuilt in this process. {describe(error)}")
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
+
+
+def _fail(message: str, *arguments: object) -> NoReturn:
+    raise InputError(message)
 
 
 def _is_library(module_name: str) -> bool:
