@@ -129,7 +129,7 @@ class Summary:
     @cached_property
     def reads_by_sd(self) -> bool:
         """Whether some model is one whose users think in its groups' sds, rather than in α/β."""
-        return not np.isnan(self.values("sd_median")).all()
+        return "formula" in self.result.manifest.study["model"] or not np.isnan(self.values("sd_median")).all()
 
     def values(self, column: str) -> Array:
         """A column of the table, or one derived from it, with NaN where it has no value."""

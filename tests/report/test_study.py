@@ -9,6 +9,7 @@ from scipy import stats
 
 import bayescompare as bc
 from bayescompare.cli.main import main
+from bayescompare.report import write_report
 from bayescompare.report.images import render
 from bayescompare.report.study import study_document
 from bayescompare.report.study_axes import series_looks
@@ -188,3 +189,21 @@ def test_a_study_saved_in_format_1():
     method, rows = coverage.idxmin()
     assert f"lowest for {method} at rows = {rows}: {coverage.min():.0%}" in finding
     assert all(hollow for _, hollow in markers(document.plots["findings"].draw()))
+
+
+@pytest.mark.parametrize("formula", ["effect ~ (1 | study)", "effect ~ 1"])
+def test_a_meta_analysis_is_reported_by_its_sds_and_true_parameters(tmp_path, formula):
+    written = {"replicates": 4, "methods": ["evidence", "exact"], "model": {"formula": formula}}
+    result = bc.run_study(written | {"data": {"source": "meta-analysis", "test_rows": 5}}, tmp_path / "out", workers=1)
+    text = write_report(result, tmp_path / "report.md").read_text("utf-8")
+    coverage = result.trials.query("method == 'exact'").intercept_coverage.mean()
+    (row,) = [line for line in text.splitlines() if line.startswith("| coverage of the intercept")]
+    assert "α" not in text and row.split("|")[3].strip().startswith(f"{coverage:.1%}")
+
+
+def test_an_ard_study_opens_with_what_was_pruned(tmp_path):
+    written = {"replicates": 5, "methods": ["evidence"], "scores": ["weights"], "model": {"ard": True}}
+    result = bc.run_study(written | {"data": {"source": "linear", "rows": 20, "sparsity": 0.5}}, tmp_path, workers=1)
+    _, pruned, kept, _ = findings(study_document(result))
+    assert f"non-zero weights that are pruned is {result.trials.false_pruning.mean():.0%}" in pruned
+    assert f"zero weights that are kept is {result.trials.false_keeping.mean():.0%}" in kept

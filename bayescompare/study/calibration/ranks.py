@@ -88,6 +88,8 @@ def uniform_rank(true: float, draws: Array, rng: np.random.Generator) -> float:
     """From 0 to 1. Ties, and the step between two ranks, are spread at random, so that it is exactly uniform."""
     if np.isnan(draws).any():
         return math.nan
+    if len(draws) == 1:  # a point mass, which as one draw would pass if it were the posterior's median
+        draws = np.repeat(draws, MOST_DRAWS)
     below, tied = np.count_nonzero(draws < true), np.count_nonzero(draws == true)
     return float((below + rng.uniform() * (tied + 1)) / (len(draws) + 1))
 
