@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -197,8 +198,10 @@ def test_a_meta_analysis_is_reported_by_its_sds_and_true_parameters(tmp_path, fo
     result = bc.run_study(written | {"data": {"source": "meta-analysis", "test_rows": 5}}, tmp_path / "out", workers=1)
     text = write_report(result, tmp_path / "report.md").read_text("utf-8")
     coverage = result.trials.query("method == 'exact'").intercept_coverage.mean()
-    (row,) = [line for line in text.splitlines() if line.startswith("| coverage of the intercept")]
-    assert "α" not in text and row.split("|")[3].strip().startswith(f"{coverage:.1%}")
+    assert "α" not in text
+    assert re.search(
+        f"coverage of the intercept by 90% intervals is .*{coverage:.0%} \\([^)]*\\) for [a-z ]*exact", text
+    )
 
 
 def test_an_ard_study_opens_with_what_was_pruned(tmp_path):

@@ -1,5 +1,3 @@
-import itertools
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +6,6 @@ from scipy import stats
 import bayescompare as bc
 from bayescompare.algebra.problem import prepare
 from bayescompare.cli.main import main
-from bayescompare.methods import METHODS
 from bayescompare.model.priors import parse_prior
 from bayescompare.study.calibration.checks import FALSE_ALARMS, LEVELS, Check, find_checks
 from bayescompare.study.calibration.prior import draw_from_prior, draw_sds
@@ -35,14 +32,8 @@ def failures(result):
 
 
 @pytest.fixture
-def run_function(run, monkeypatch):
-    folders = itertools.count()
-
-    def run_function(function, replicates, **more):
-        monkeypatch.setitem(METHODS, "mine", bc.Method("mine", function))
-        return run(calibration(["mine"], replicates, **more), out=str(next(folders)))
-
-    return run_function
+def run_function(run):
+    return lambda function, replicates, **more: run(calibration([bc.Method("mine", function)], replicates, **more))
 
 
 def grid_draws(problem, rng, power=1):
@@ -152,9 +143,12 @@ def test_a_scale_from_the_targets_is_refused_with_what_to_type(model, advice):
 
 def test_it_resumes_on_workers_with_the_same_ranks(run, same):
     run(calibration(["exact"], 3))
-    resumed = run(calibration(["evidence", "exact"], 5), workers=2)
-    assert resumed.reused == 3
-    same(resumed.trials, run(calibration(["evidence", "exact"], 5), "fresh").trials)
+    larger = calibration(
+        ["exact", bc.Method("guess", lambda problem, rng: {"alpha": rng.gamma(2, size=50), "beta": np.ones(50)})], 5
+    )
+    resumed = run(larger, workers=2)
+    assert resumed.reused == 3 and resumed.trials.error.isna().all()
+    same(resumed.trials, run(larger, "fresh").trials)
 
 
 def test_a_method_that_always_fails_has_no_verdict(run_function):
@@ -164,10 +158,12 @@ def test_a_method_that_always_fails_has_no_verdict(run_function):
 
 def test_the_command_prints_the_verdicts_and_reports_them(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "own.py").write_text("def draws(problem, rng):\n    return {'alpha': 1e6, 'beta': 1e-6}\n")
     (tmp_path / "sbc.toml").write_text(
-        'kind = "calibration"\nreplicates = 12\nmethods = ["evidence", "exact"]\n'
+        'kind = "calibration"\nreplicates = 12\nmethods = ["evidence", "exact", "own:draws"]\n'
         '[data]\nsource = "linear"\nrows = 12\nfeatures = 2\n[model]\nprior = "gamma:2,2"\n'
     )
     assert main(["run", "sbc.toml", "--out", "out", "--workers", "1"]) == 0
     for text in (capsys.readouterr().out, (tmp_path / "out/report.html").read_text("utf-8")):
         assert "evidence fails 2 of 5 checks: sd of numeric and noise sd." in text and "exact passes 5 of 5" in text
+        assert "draws fails" in text
