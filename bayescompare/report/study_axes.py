@@ -55,9 +55,17 @@ def new_panels(count: int, height: float, extra: float) -> tuple[Figure, list[Ax
     return figure, panels[:count]
 
 
+def distinct_labels(texts: Sequence[str], most: int) -> list[str]:
+    """Long formulas can look alike once they are cut. They are then numbered, in the order of the study file."""
+    labels = [literal(text, most) for text in texts]
+    if len(set(labels)) == len(set(texts)):
+        return labels
+    return [f"{position}: {label}" for position, label in enumerate(labels, start=1)]
+
+
 def label_ticks(axis: Any, places: Sequence[float], values: Sequence[Any], most: int = MOST_TICKS) -> None:
     step = math.ceil(len(values) / most)
-    labels = [literal(value_text(value), 22) for value in values[::step]]
+    labels = distinct_labels([value_text(value) for value in values], 22)[::step]
     slanted = axis.axis_name == "x" and max(map(len, labels)) * len(labels) > 32
     axis.set_ticks(places[::step], labels, **({"rotation": 30, "ha": "right"} if slanted else {}))
     axis.set_minor_locator(NullLocator())

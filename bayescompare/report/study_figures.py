@@ -16,6 +16,7 @@ from bayescompare.basics.arrays import Array, Indices
 from bayescompare.report.study_axes import (
     MOST_TICKS,
     axis_places,
+    distinct_labels,
     label_ticks,
     new_panels,
     percent_tick,
@@ -48,10 +49,11 @@ def in_panels(summary: Summary, metric: Metric, axis: str, by: str, held: Point)
     figure, panels = new_panels(len(values), 1.8, 0.8)
     tables = [_estimates(summary, metric, axis, summary.groups([axis], {**held, by: value})) for value in values]
     drawn = set()
-    for ax, value, table in zip(panels, values, tables, strict=True):
+    titles = distinct_labels([point_text({by: value}) for value in values], 34)
+    for ax, title, table in zip(panels, titles, tables, strict=True):
         limits = set_scale(ax, metric, np.array(tables)[..., :3])
         drawn |= _draw_lines(ax, summary, metric, axis, table, limits)
-        ax.set_title(literal(point_text({by: value}), 34))
+        ax.set_title(title)
     figure.supylabel(metric.title, fontsize=10)
     _legend(figure, summary, drawn)
     return figure

@@ -13,7 +13,7 @@ from bayescompare.cli.main import main
 from bayescompare.report import write_report
 from bayescompare.report.images import render
 from bayescompare.report.study import study_document
-from bayescompare.report.study_axes import series_looks
+from bayescompare.report.study_axes import distinct_labels, series_looks
 from bayescompare.report.study_failures import cause_of
 from bayescompare.report.study_influence import _rank_tests, influential_axes
 from bayescompare.study.result import StudyResult
@@ -210,3 +210,9 @@ def test_an_ard_study_opens_with_what_was_pruned(tmp_path):
     _, pruned, kept, _ = findings(study_document(result))
     assert f"non-zero weights that are pruned is {result.trials.false_pruning.mean():.0%}" in pruned
     assert f"zero weights that are kept is {result.trials.false_keeping.mean():.0%}" in kept
+
+
+def test_formulas_that_look_alike_when_cut_are_numbered():
+    formulas = ["t ~ within + (1 | level)", "t ~ within + between + (1 | level)"]
+    assert [label[:3] for label in distinct_labels(formulas, 22)] == ["1: ", "2: "]
+    assert distinct_labels(formulas, 40) == formulas
