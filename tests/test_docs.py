@@ -25,6 +25,7 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
     for language, text in blocks(page):
         if language == "python":
             exec(text, names)
+            printed += capsys.readouterr().out
         for command in re.findall(r"bayescompare (.*)", text) if language == "sh" else ():
             assert main(shlex.split(command, comments=True)) == 0
             printed += capsys.readouterr().out

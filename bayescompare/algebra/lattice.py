@@ -154,10 +154,10 @@ class Survey:
         integrand, done = self.integrand, np.empty(0, dtype=np.intp)
         self.log_mass(peaks)
         # A direction's variance stops growing once the data hold it. One that they never saw has no such limit.
-        solver, tail_index = integrand.solver, integrand.priors.alpha.tail_index
+        solver, prior = integrand.solver, integrand.priors.alpha
         least = np.full(len(solver.sizes), -np.inf)
         for group, (size, eigenvalues) in enumerate(zip(solver.sizes, solver.group_eigenvalues, strict=True)):
-            if len(eigenvalues) == size or len(eigenvalues) + tail_index < 2.5:
+            if len(eigenvalues) == size or prior.variance_is_unbounded(len(eigenvalues)):
                 least[group] = math.log(eigenvalues[-1]) if len(eigenvalues) else FARTHEST
         while True:
             log_mass, log_beta = self.values[:, 0], self.values[:, 3]

@@ -87,6 +87,13 @@ class Prior:
         """Moments of the sd exist below this order."""
         return {"half-cauchy": 1.0, "gamma": 2 * self.shape}.get(self.family, math.inf)
 
+    def variance_is_unbounded(self, rank: int) -> bool:
+        """Whether E[1/α] is infinite once the data have seen that many directions, or so nearly that it means nothing.
+
+        Each direction thins the tail of 1/√α by one power, and the mean of its square needs more than two.
+        """
+        return rank + self.tail_index < 2.5
+
     def rescaled(self, factor: float) -> "Prior":
         """The prior of an sd that is `factor` times as large."""
         return replace(self, offset=self.offset + 2 * math.log(factor))

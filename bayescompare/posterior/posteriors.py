@@ -232,11 +232,10 @@ class Conditional(FlatIntegrated):
 
     @cached_property
     def unbounded_groups(self) -> list[int]:
-        """Each direction that the data saw thins the tail of 1/√α by one power. With too few, E[1/α] is infinite."""
         if self.priors is None:
             return []
         ranks = enumerate(map(len, self.solver.group_eigenvalues))
-        return [group for group, rank in ranks if rank + self.priors.alpha.tail_index <= 2]
+        return [group for group, rank in ranks if self.priors.alpha.variance_is_unbounded(rank)]
 
     def draw_weights(self, variances: Variances, rng: np.random.Generator) -> Array:
         if np.ptp(variances.noise) or np.ptp(variances.prior, axis=0).any():

@@ -135,3 +135,10 @@ def test_wide_groups_whose_noise_may_vanish():
     by_noise = mass.reshape(-1, 50).sum(axis=0)
     expected = np.interp([0.05, 0.5, 0.95], by_noise.cumsum() - by_noise / 2, np.log(sds[:50, -1]))
     assert np.log(fit.noise_sd) == approx(expected, abs=0.3**2 / 2)
+
+
+@pytest.mark.parametrize("formula", ["t ~ (1 | h)", "t ~ (1 | g) + (1 | h)"])
+def test_an_sd_that_barely_exists_is_not_cut_off_at_the_grids_edge(formula):
+    fit = bc.fit(bc.Model(formula=formula, prior="gamma:0.001,0.001"), dataset(0))
+    assert fit.intercept.sd == np.inf
+    assert np.isfinite(fit.intercept.q95)
