@@ -172,13 +172,13 @@ def test_too_few_draws_for_psis_cost_only_that_score():
     "step",
     [
         "scoring.score_test",
-        "comparison.run.reach_verdict",
+        "comparison.judging.reach_verdict",
         "comparison.run.trace_path",
         "comparison.run.evidence_surface",
     ],
 )
 def test_no_failure_after_the_fits_loses_them(monkeypatch, tmp_path, step):
-    monkeypatch.setattr(f"bayescompare.jobs.{step}", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(f"bayescompare.jobs.{step}", lambda *arguments, **keywords: 1 / 0)
     comparison = bc.load(bc.save(bc.compare(bc.Model(), LINE, "evidence,exact", test=LINE), tmp_path))
     assert list(comparison.fits) == ["evidence", "exact"]
     assert "ZeroDivisionError" in repr(comparison)

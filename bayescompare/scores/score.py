@@ -21,7 +21,7 @@ SCORE_NAMES = {
 FEWEST_DRAWS = 5
 """A density that rests on fewer effective draws than this can be wrong by any amount."""
 WINNING_ERRORS, WINNING_NATS = 2.0, 0.5
-"""A winner leads by this many paired standard errors, and by more than a sampler's noise."""
+"""A winner leads by this many paired standard errors, and by this many nats."""
 
 
 def _total_and_error(values: Array, population: int, clusters: Indices | None) -> tuple[float, float]:
@@ -114,10 +114,12 @@ class Difference:
     """Up to five rows that each hold over a twentieth of the differences' absolute sum, largest first."""
 
 
-def difference(key: str, scores: dict[str, Score]) -> Difference:
+def difference(key: str, scores: dict[str, Score], sampling_noise: float = 0.0) -> Difference:
+    """`sampling_noise` is the largest lead, in nats, that Monte Carlo error could give."""
     (first, ahead), (second, behind) = scores.items()
     by_row, total, error = paired(ahead, behind)
-    decisive = ahead.reliable and behind.reliable and abs(total) > max(WINNING_ERRORS * error, WINNING_NATS)
+    margin = max(WINNING_ERRORS * error, WINNING_NATS, sampling_noise)
+    decisive = ahead.reliable and behind.reliable and abs(total) > margin
     size = np.abs(by_row)
     largest = [row for row in np.argsort(-size)[:5] if size[row] >= size.sum() / 20 > 0]
     winner = (first if total > 0 else second) if decisive else None

@@ -37,7 +37,7 @@ def test_collinear_diverges_for_advi_and_not_for_evidence():
 def test_outlying_rows_are_named_by_their_lines_in_the_file():
     verdict = bc.compare(bc.Model(), case("outliers"), "exact", folds=0).verdict
     assert verdict.outlying_lines == (102, 103, 104, 105, 106)
-    assert "--noise student-t" in verdict.sentences[-1]
+    assert "--noise student-t" in str(verdict)
 
 
 @pytest.mark.parametrize(("rows", "features"), [(8, 1), (30, 10), (20, 60), (300, 3)])
@@ -97,5 +97,5 @@ def test_a_hyperprior_in_the_wrong_units_is_blamed_instead_of_the_approximation(
     small = bc.Dataset(data.inputs.numeric, 1e-9 * data.t)
     verdict = bc.compare(bc.Model(prior="gamma:0.001,0.001"), small, "evidence,exact", folds=0).verdict
     assert verdict.agreements["evidence"].causes == ("hyperprior",)
-    assert "predicts held-out rows better than full Bayes" in verdict.sentences[0]
-    assert "conflicts with the data" in verdict.sentences[1]
+    assert "predicts held-out rows better than full Bayes" in verdict.sentences[1]
+    assert "conflicts with the data" in verdict.sentences[0]

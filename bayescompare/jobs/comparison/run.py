@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
 from typing import Any
 
 from bayescompare.algebra.problem import Problem, prepare
 from bayescompare.basics.errors import describe
 from bayescompare.basics.options import SCORED_ROWS, changed_options
 from bayescompare.data.dataset import Dataset
+from bayescompare.jobs.comparison.judging import find_differences, judge_all, measure
 from bayescompare.jobs.comparison.result import Comparison
 from bayescompare.jobs.scoring import Scores, make_splits, noting_failure, require_test, score_splits, with_clusters
 from bayescompare.jobs.settings import Job, Progress, Settings, Steps
@@ -16,12 +16,10 @@ from bayescompare.methods import Asked, choose_methods, require_read, too_large_
 from bayescompare.methods.method import Method, Outline
 from bayescompare.model.model import Model
 from bayescompare.posterior.fit import Fit
-from bayescompare.scores.distance import Distance, Reference
 from bayescompare.scores.folds import Fold, sample_rows
 from bayescompare.scores.loo import scores_without_refits
 from bayescompare.scores.ratio_path import evidence_surface, trace_path
-from bayescompare.scores.score import SCORE_NAMES, Difference, Score, difference
-from bayescompare.scores.verdict import Verdict, reach_verdict
+from bayescompare.scores.verdict import no_verdict
 
 
 def compare(
@@ -107,25 +105,24 @@ def _run(
     problem: Problem, settings: Settings, test: Dataset | None, truth: Dataset | None, progress: Progress | None
 ) -> Comparison:
     splits, standard = make_splits(problem, settings), settings.reference_for(problem)
-    methods = settings.methods if standard.name in settings.names else (*settings.methods, standard)
+    obstacle = standard.obstacle(Outline.of(problem.design, len(problem.data)))
+    methods = settings.methods if obstacle or standard.name in settings.names else (*settings.methods, standard)
     steps = Steps(progress, len(methods) + len(settings.methods) + sum(map(len, splits.values())) + 1)
 
     fitted, failures = _fit_each(problem, methods, settings, steps)
     fits = {method: fitted[method] for method in settings.names if method in fitted}
     scores, notes = _score_each(fits, splits, test, settings, steps)
-    differences = _differences(scores, standard.name)
 
     steps.start("Measuring distances from full Bayes")
     reference, surface, path = fitted.get(standard.name), None, None
-    distances: dict[str, Distance] = {}
-    chain_misses: dict[str, float] = {}
-    reason = f"{standard.name} failed: {failures[standard.name]}" if reference is None else "it could not be computed."
-    verdict = Verdict((f"There is no verdict, because {reason}",), {}, (), ())
+    measured = measure(reference, fits, problem.data if test is None else test, notes)
+    differences = find_differences(scores, fits, standard.name, measured)
     if reference:
-        distances, chain_misses = _measure(Reference(reference, problem.data if test is None else test), fits, notes)
-        with noting_failure(notes, "The verdict failed"):
-            held_out = _held_out_score(scores, standard.name)
-            verdict = reach_verdict(reference, fits, distances, chain_misses, held_out, differences)
+        verdict = judge_all(reference, fits, measured, differences, scores, test, notes)
+    elif obstacle:
+        verdict = no_verdict(f"the model is too large for full Bayes: {standard.name} {obstacle}.")
+    else:
+        verdict = no_verdict(f"{standard.name} failed: {failures[standard.name]}")
     groups = len(problem.design.groups)
     if groups <= 2 and problem.maxima is not None:
         with noting_failure(notes, "There is no ratio path"):
@@ -143,8 +140,8 @@ def _run(
         reference=reference,
         scores=scores,
         differences=differences,
-        distances=distances,
-        chain_misses=chain_misses,
+        distances=measured.distances,
+        chain_misses=measured.chain_misses,
         verdict=verdict,
         surface=surface,
         path=path,
@@ -179,34 +176,3 @@ def _score_each(
                 fit, sample_rows(len(fit.data), settings.seed, settings.scored_rows)
             )
     return scores, notes
-
-
-def _measure(
-    reference: Reference, fits: dict[str, Fit], notes: list[str]
-) -> tuple[dict[str, Distance], dict[str, float]]:
-    """Each other method's distance from full Bayes, and how far any chains miss it."""
-    distances, chain_misses = {}, {}
-    for method, fit in fits.items():
-        if fit is reference.fit:
-            continue
-        with noting_failure(notes, f"{method} could not be held against full Bayes"):
-            distances[method] = reference.distance(fit)
-            if fit.traits.markov_chains:
-                chain_misses[method] = reference.monte_carlo_errors(fit)
-    return distances, chain_misses
-
-
-def _differences(scores: Scores, reference: str) -> tuple[Difference, ...]:
-    """For every pair of methods and every score that they share, with the reference always second."""
-    pairs = list(combinations(sorted(scores, key=lambda method: method == reference), 2))
-    return tuple(
-        difference(key, {method: scores[method][key] for method in pair})
-        for key in SCORE_NAMES
-        for pair in pairs
-        if all(key in scores[method] for method in pair)
-    )
-
-
-def _held_out_score(scores: Scores, reference: str) -> Score | None:
-    own = scores.get(reference, {})
-    return next((own[key] for key in ("loo", "kfold", "psis") if key in own and own[key].reliable), None)

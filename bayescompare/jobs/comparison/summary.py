@@ -39,8 +39,8 @@ def comparison_summary(comparison: ComparisonRecord) -> dict[str, Any]:
     for method, fit in comparison.fits.items():
         methods[method] |= {"other_maxima": fit.other_maxima, "notes": fit.notes, "groups": fit.groups}
         methods[method]["weights"] = _by_name(fit.weights, ("mean", "sd"))
-        if method in comparison.distances:
-            methods[method]["distance"]["groups"] = comparison.distances[method].groups
+        if distance := comparison.distances.get(method):
+            methods[method]["distance"] |= {"groups": distance.groups, "intervals": distance.intervals}
         methods[method]["intercept"] = fit.intercept
         if fit.problem.design.is_linear:
             methods[method]["coefficients"] = _by_name(fit.coefficients, Estimate._fields)
@@ -60,6 +60,8 @@ def comparison_summary(comparison: ComparisonRecord) -> dict[str, Any]:
             "methods": {name: {"agrees": found.agrees, **vars(found)} for name, found in verdict.agreements.items()},
             "outlying_lines": verdict.outlying_lines,
             "prior_sensitivity": verdict.prior_variants,
+            "findings": verdict.findings,
+            "pruning": verdict.pruning,
         },
         "notes": comparison.notes,
         **vars(comparison.provenance),

@@ -15,6 +15,7 @@ from bayescompare.scores.agreement import Agreement
 from bayescompare.scores.checks import PriorVariant
 from bayescompare.scores.distance import Distance, GroupDistance
 from bayescompare.scores.intervals import Differing, IntervalPair
+from bayescompare.scores.pruning import Pruning
 from bayescompare.scores.ratio_path import RatioPath, Surface
 from bayescompare.scores.score import Difference, Score
 from bayescompare.scores.verdict import Verdict
@@ -77,9 +78,18 @@ DISTANCE = Record(
     intervals=DIFFERING,
 )
 AGREEMENT = Record(Agreement, ratio=FLAG, weights=FLAG, predictions=FLAG, causes=TEXTS)
-PRIOR_VARIANT = Record(PriorVariant, name=TEXT, ratio=INTERVAL, q10=NUMBER, q90=NUMBER)
+PRIOR_VARIANT = Record(
+    PriorVariant, name=TEXT, ratio=INTERVAL, q10=NUMBER, q90=NUMBER, sds=ByName(INTERVAL), changes=INTERVAL_PAIRS
+)
+PRUNING = Record(Pruning, pruned=INTEGER, kept=INTEGER, not_ruled_out=INTERVAL_PAIRS, doubted=INTERVAL_PAIRS)
 VERDICT = Record(
-    Verdict, sentences=TEXTS, agreements=ByName(AGREEMENT), outlying_lines=LINES, prior_variants=Many(PRIOR_VARIANT)
+    Verdict,
+    sentences=TEXTS,
+    agreements=ByName(AGREEMENT),
+    outlying_lines=LINES,
+    prior_variants=Many(PRIOR_VARIANT),
+    findings=TEXTS,
+    pruning=ByName(PRUNING),
 )
 
 COMPARISON = Record(
