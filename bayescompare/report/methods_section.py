@@ -68,7 +68,9 @@ def _table_columns(design: Design) -> list[str]:
 
 def _formula_columns(design: Design) -> list[str]:
     sentences = []
-    if design.flat_width:
+    if design.has_intercept and design.flat_width == 1:
+        sentences.append("The intercept, the only flat column, had a flat prior.")
+    elif design.flat_width:
         names = ("the intercept", *design.flat_names[1:]) if design.has_intercept else design.flat_names
         sentences.append(f"The coefficients of the flat columns ({listing(names, MOST_NAMED)}) had a flat prior.")
     if any(isinstance(block, FlatTerm) and any(block.skipped) for block in design.flat):
