@@ -9,6 +9,7 @@ m × m matrix is factored, however many levels the largest group has. lme4 order
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +57,12 @@ class Arrowhead:
     @property
     def width(self) -> int:
         return self.diagonal_width + len(self.owners)
+
+    @cached_property
+    def rest_groups(self) -> tuple[Indices, tuple[int, ...]]:
+        """The groups that have columns in F, and how many each has."""
+        groups, counts = np.unique(self.owners, return_counts=True)
+        return groups, tuple(counts.tolist())
 
     def split(self, vectors: Array) -> tuple[Array, Array]:
         """Each vector's coordinates, and by group its squared length outside them."""
@@ -168,7 +175,7 @@ def arrange(spectrum: Spectrum, sizes: tuple[int, ...]) -> Arrowhead:
         largest=largest,
         singular=singular,
         diagonal_width=diagonal_width,
-        rest=rotation.T @ np.hstack(rest),
+        rest=rotation.T @ np.hstack(rest) if diagonal_width else np.hstack(rest),
         owners=np.array(owners, dtype=np.intp),
         rotated=rotated,
         plain_columns=np.array(plain_columns, dtype=np.intp),

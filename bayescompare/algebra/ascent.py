@@ -7,6 +7,7 @@ All derivatives follow from P = ΦᵀK⁻¹Φ and q = ΦᵀK⁻¹z, the sparsity
 The loss is −2 ln evidence less a constant: D + n ln Q at the best β, or D + βQ at a given one.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -19,6 +20,7 @@ from bayescompare.algebra.spectrum import Spectrum
 from bayescompare.basics.arrays import Array, Indices, Mask
 
 MOST_NEWTON_STEPS, LONGEST_STEP, SETTLED_LOSS = 300, 2.5, 1e-10
+FEW_GROUPS = 12
 MOST_ROUNDS, STEPS_A_ROUND, LEAST_GAIN = 40, 100, 0.02
 """Of Tipping and Faul's steps, which hand over to Newton's once they gain little."""
 
@@ -72,7 +74,8 @@ class Climbers:
             rows = (self.without.left @ head.rotation)[:, :, None]
             columns = np.concatenate([np.broadcast_to(columns, (len(rows), *columns.shape)), rows], axis=2)
         upper, lower = factor.whiten(columns)
-        products = upper.mT @ upper + lower.mT @ lower
+        products = upper.mT @ upper
+        products += lower.mT @ lower
         seen = (head.singular * factor.damping)[:, : head.diagonal_width, None]
         across, low_rank = seen * upper[:, : head.diagonal_width], seen * factor.top[:, : head.diagonal_width]
         complexity = factor.log_determinant + self.spectrum.flat.log_volume
@@ -98,8 +101,10 @@ class Climbers:
 
 def _by_group(head: Arrowhead, local: Local) -> tuple[Array, Array, Array, Array]:
     """tr P_gg, |q_g|², |P_gh|² and q_gᵀP_gh q_h."""
-    groups, counts = np.unique(head.owners, return_counts=True)
-    sizes, quality, points = tuple(counts.tolist()), local.quality, len(local.misfit)
+    (groups, sizes), quality, points = head.rest_groups, local.quality, len(local.misfit)
+    if len(head.owners) == head.groups == len(groups):  # every group is one column of F
+        weighted = quality[:, :, None] * local.sparsity * quality[:, None, :]
+        return local.sparsity.diagonal(axis1=1, axis2=2), quality**2, local.sparsity**2, weighted
     traces, qualities = np.zeros((2, points, head.groups))
     squares, forms = np.zeros((2, points, head.groups, head.groups))
     if sizes:
@@ -153,12 +158,23 @@ def _newton_step(climbers: Climbers, local: Local, variances: Array) -> tuple[Ar
     step = np.where(bound, np.maximum(1.01 * to_zero, -10 * LONGEST_STEP), 0.0)
     moving = np.flatnonzero(free.any(axis=0))
     both_free = free[:, moving, None] & free[:, None, moving]
-    curvatures, axes = np.linalg.eigh(np.where(both_free, hessian[:, moving[:, None], moving], 0.0))
-    slopes = ((gradient * free)[:, None, moving] @ axes)[:, 0]
-    # The size of a curvature stands for it, so that the step goes downhill, and no axis outruns the longest step.
-    lengths = slopes / np.maximum(np.maximum(np.abs(curvatures), np.abs(slopes) / LONGEST_STEP), 1e-11)
-    step[:, moving] -= free[:, moving] * (axes @ lengths[:, :, None])[:, :, 0]
+    joint = np.where(both_free, hessian[:, moving[:, None], moving], np.eye(len(moving)))
+    step[:, moving] += free[:, moving] * _downhill(joint, (gradient * free)[:, moving])
     return unit, step, -(gradient * step).sum(axis=1)
+
+
+def _downhill(hessian: Array, gradient: Array) -> Array:
+    """Newton's step, unless it would go uphill or too far."""
+    if gradient.shape[1] > FEW_GROUPS:  # the eigenvectors would cost ten times as much
+        with suppress(np.linalg.LinAlgError):
+            np.linalg.cholesky(hessian)
+            step = -np.linalg.solve(hessian, gradient[:, :, None])[:, :, 0]
+            if np.abs(step).max() < LONGEST_STEP:
+                return step
+    curvatures, axes = np.linalg.eigh(hessian)
+    slopes = (gradient[:, None] @ axes)[:, 0]
+    lengths = slopes / np.maximum(np.maximum(np.abs(curvatures), np.abs(slopes) / LONGEST_STEP), 1e-11)
+    return -(axes @ lengths[:, :, None])[:, :, 0]
 
 
 @np.errstate(divide="ignore", invalid="ignore")

@@ -9,13 +9,14 @@ from bayescompare.algebra.ascent import Climbers, coordinate_steps, newton
 from bayescompare.algebra.cholesky import CholeskySolver
 from bayescompare.algebra.left_out import LeftOut
 from bayescompare.algebra.solver import Maxima
-from bayescompare.algebra.spectrum import log_evidence, profile
+from bayescompare.algebra.spectrum import Spectrum, log_evidence, profile
 from bayescompare.basics.arrays import Array, Indices, Mask, row_blocks
 
 SCAN_POINTS = {1: 40, 2: 16, 3: 8}
 """At most this many on each axis, for as many groups as can be scanned."""
 SCAN_STEP, MOST_SCAN_STARTS = 1.5, 6
 SAME_HEIGHT = 1e-6
+NEARLY_ORTHOGONAL = 4.0
 NO_ROWS_LEFT = 1e-5
 """A fit with n − γ below this has reached β = ∞."""
 MANY_ROWS, INFLUENTIAL_SHARE = 200, 0.03
@@ -28,7 +29,9 @@ def search_maxima(solver: CholeskySolver, without: LeftOut | None = None) -> Max
     the score. So that is done only for the ordinary rows of long data, with few groups.
     """
     datasets = 1 if without is None else len(without)
-    if len(solver.sizes) not in SCAN_POINTS:
+    if _nearly_separable(solver):
+        dataset, starts = _for_each(np.arange(datasets), _column_by_column(solver.spectrum)[None])
+    elif len(solver.sizes) not in SCAN_POINTS:
         dataset, starts = _for_each(np.arange(datasets), spread_starts(solver))
     elif without is None or solver.spectrum.count < MANY_ROWS:
         dataset, starts = _scan(solver, without)
@@ -45,10 +48,10 @@ def climb(solver: CholeskySolver, climbers: Climbers, starts: Array, dataset: In
     rank, width = solver.arrowhead.rest.shape
     for block in row_blocks(len(starts), (rank + width) * (width + 2) // 8, least=1):
         part, reached = climbers.take(block), starts[block]
-        if len(solver.sizes) not in SCAN_POINTS:
+        if len(solver.sizes) not in SCAN_POINTS and not _nearly_separable(solver):
             reached = coordinate_steps(part, reached)
         variances[block] = newton(part, reached)
-        misfit[block], complexity[block], *_ = part.look(variances[block])
+        misfit[block], complexity[block] = _terms(solver, part.without, variances[block])
     if climbers.beta is None:
         log_beta, height = profile(climbers.count, misfit, complexity, known_noise=False)
     else:
@@ -62,6 +65,17 @@ def climb(solver: CholeskySolver, climbers: Climbers, starts: Array, dataset: In
     return _distinct(Maxima(dataset, log_ratio, log_beta, height, variances == 0, noiseless))
 
 
+@np.errstate(divide="ignore")
+def _terms(solver: CholeskySolver, without: LeftOut | None, variances: Array) -> tuple[Array, Array]:
+    """Q and D at each point, without its own row if it has one."""
+    log_ratios = -np.log(variances)
+    misfit, complexity = solver.terms(log_ratios)
+    if without is None:
+        return misfit, complexity
+    error, precision = solver.leave_out(without, log_ratios[:, None])
+    return misfit - (error**2 / precision)[:, 0], complexity + np.log(precision[:, 0])
+
+
 def _lost_its_noise(solver: CholeskySolver, log_ratio: Array, misfit: Array) -> Mask:
     """Either no row is left over for β, or a few columns fit the target to the last digit."""
     return (solver.determined(log_ratio).left_over < NO_ROWS_LEFT) | (misfit < 1e-18 * solver.spectrum.target_ss)
@@ -71,6 +85,24 @@ def _distinct(found: Maxima) -> Maxima:
     found = found.take(np.lexsort((-found.log_evidence, found.dataset)))
     repeats = (np.diff(found.dataset) == 0) & (np.diff(found.log_evidence) > -SAME_HEIGHT)
     return found.take(np.append(True, ~repeats))
+
+
+def _nearly_separable(solver: CholeskySolver) -> bool:
+    """Whether every group is one column, and those are so nearly orthogonal that the evidence has one maximum.
+
+    In 2,500 random problems a second maximum never appeared below twice this ratio of eigenvalues.
+    """
+    spectrum = solver.spectrum
+    if max(solver.sizes) > 1 or spectrum.rank < spectrum.width or spectrum.count < 4 * spectrum.width:
+        return False
+    return bool(spectrum.eigenvalues[0] < NEARLY_ORTHOGONAL * spectrum.eigenvalues[-1])
+
+
+def _column_by_column(spectrum: Spectrum) -> Array:
+    """Each column's best v if the others were flat: its squared least-squares weight less that one's variance."""
+    inverse = spectrum.directions / spectrum.singular
+    beta = 1.0 if spectrum.known_noise else (spectrum.count - spectrum.rank) / spectrum.residual_ss
+    return np.maximum(beta * (inverse @ spectrum.projection) ** 2 - (inverse**2).sum(axis=1), 0)
 
 
 def _for_each(datasets: Indices, starts: Array) -> tuple[Indices, Array]:

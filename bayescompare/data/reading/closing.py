@@ -70,7 +70,7 @@ class _Above:
     def moments(self, value: float) -> set[str]:
         """Which of the sum, the mean and the sd it could be."""
         agrees = {
-            "sum": abs(value - self.total) <= self._sum_tolerance(value),
+            "sum": self._is_sum(value),
             "mean": _is_near(value, self.mean),
             "sd": _is_near(value, self.sd) or _is_near(value, self.sd * np.sqrt(1 - 1 / self.count)),
         }
@@ -104,6 +104,11 @@ class _Above:
             quartiles = np.quantile(self.values, [0, 0.25, 0.5, 0.75, 1])
             others |= zip(("least", "lower quartile", "median", "upper quartile", "greatest"), quartiles, strict=True)
         return others
+
+    def _is_sum(self, value: float) -> bool:
+        miss = abs(value - self.total)
+        plainly_not = miss > 1 + np.sqrt(self.count) + 1e-9 * abs(value)  # beyond any rounding, which is dear to find
+        return not plainly_not and miss <= self._sum_tolerance(value)
 
     def _sum_tolerance(self, value: float) -> float:
         """The sum may have been taken before the cells above were rounded."""
