@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from bayescompare.algebra.problem import Problem
 from bayescompare.basics.phrases import counted
+from bayescompare.basics.tables import Table
 from bayescompare.jobs.comparison import Comparison, tables
 from bayescompare.jobs.describing import describe_data
 from bayescompare.report import fit_figures, methods_section, ratio_figures, surfaces
 from bayescompare.report.diagnostics_section import diagnostic_blocks
-from bayescompare.report.document import Block, Bullets, Document, Plot, Section
+from bayescompare.report.document import Block, Bullets, Document, Excerpt, Plot, Section
 from bayescompare.report.estimates_section import estimate_blocks, sds_plot
 from bayescompare.report.group_figures import level_blocks
 from bayescompare.report.marks import with_reference
 from bayescompare.scores.score import SCORE_NAMES
 
 DISTANCES_NOTE = (
-    "The percentile places a method's median α/β in the posterior, and the width is that of its interval beside the "
+    "A percentile places a method's median in the posterior, and the width is that of its interval beside the "
     "posterior's. A method that equals full Bayes has percentile 50, width and ratios 1, and shift and KL 0."
 )
 FIT_CAPTIONS = {
@@ -65,7 +67,7 @@ def _verdict(comparison: Comparison) -> Iterator[Block]:
     if comparison.model.formula:
         yield f"Formula: {comparison.model.formula}"
     yield describe_data(comparison.problem, comparison.test)
-    yield tables.methods_table(comparison)
+    yield Excerpt.of(tables.methods_table(comparison), partial(tables.methods_table, comparison, None))
 
 
 def _hyperparameters(comparison: Comparison) -> Iterator[Block]:
@@ -75,8 +77,12 @@ def _hyperparameters(comparison: Comparison) -> Iterator[Block]:
     else:
         yield from _ratio(comparison)
     if comparison.distances:
-        table = tables.distances_table(comparison)
-        yield replace(table, notes=(*table.notes, DISTANCES_NOTE))
+        yield Excerpt.of(_distances(comparison, tables.MOST_GROUPS_SHOWN), partial(_distances, comparison, None))
+
+
+def _distances(comparison: Comparison, most: int | None) -> Table:
+    table = tables.distances_table(comparison, most)
+    return replace(table, notes=(*table.notes, DISTANCES_NOTE))
 
 
 def _about_sds(problem: Problem) -> str:

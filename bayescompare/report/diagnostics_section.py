@@ -20,11 +20,11 @@ def diagnostic_blocks(comparison: Comparison) -> Iterator[Block]:
     if any(fit.elbo is not None for fit in comparison.fits.values()):
         yield _elbo(comparison)
     if comparison.verdict.prior_variants:
-        name = ratio_figures.RatioScale.of(comparison.problem).name
+        name = "each group's sd" if comparison.problem.design.reads_by_sd else "α/β"
         yield Plot.of(
             ratio_figures.prior_sensitivity,
             comparison,
-            f"The exact median and 90% interval of the {name} under other hyperpriors. If they differ by as much as "
+            f"The exact median and 90% interval of {name} under other hyperpriors. If they differ by as much as "
             "the methods do, the data say little about it.",
         )
 

@@ -41,15 +41,17 @@ def estimate_blocks(comparison: Comparison) -> Iterator[Block]:
     if design.flat_width and (design.model.formula or design.noise.known):
         yield _flat(comparison)
     if fit := pruning_figure.pruning_fit(comparison):
-        yield Plot.of(pruning_figure.pruning, comparison, pruning_figure.caption(comparison, fit))
+        yield Plot.of(pruning_figure.pruning, comparison, pruning_figure.caption(fit))
     if len(group_figures.plain_weights(design)):
         yield _weights(comparison)
     if (table := tables.weights_table(comparison, MOST_TABULATED)).rows:
-        yield Excerpt.of(table, partial(tables.weights_table, comparison, design.width + design.flat_width + 1))
+        yield Excerpt.of(table, partial(tables.weights_table, comparison, None))
     levels = group_figures.level_blocks(design) if design.reads_by_sd else {}
     smooths = group_figures.smooth_blocks(design)
     for term in list(levels)[:MOST_TERMS]:
         yield _levels(comparison, term, levels[term][0])
+    if (table := tables.levels_table(comparison)).rows:
+        yield Excerpt.of(table, partial(tables.levels_table, comparison, None))
     for term in list(smooths)[:MOST_TERMS]:
         yield _smooth(comparison, term)
     if rest := [*list(levels)[MOST_TERMS:], *list(smooths)[MOST_TERMS:]]:

@@ -135,12 +135,6 @@ def weights(comparison: Comparison, ax: Axes | None = None, most: int | None = N
     return figure
 
 
-def ard_columns(design: Design) -> dict[str, int]:
-    """The column of each weight to which ARD gave a precision. Such a group bears its one weight's name."""
-    groups = design.group_columns.items() if design.reads_by_sd else ()
-    return {name: columns.start for name, columns in groups if design.names[columns] == (name,)}
-
-
 def level_blocks(design: Design) -> dict[str, tuple[Levels, slice]]:
     """Each set of levels with its columns, by a name such as "Subject" or "Days | Subject"."""
     found = {}

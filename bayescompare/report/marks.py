@@ -104,7 +104,7 @@ def side_by_side(
             ax.plot(interval.median, row, label=legend_label(method), clip_on=False, zorder=3, **looks[method].points)
         ax.set(ylim=(len(methods) - 0.4, -0.6), xlabel=literal(name, 66 // columns), yticks=[])
         if place % columns == 0:
-            ax.set_yticks(range(len(methods)), [literal(method, 16) for method in methods])
+            ax.set_yticks(range(len(methods)), [literal(method, 20) for method in methods])
         ax.xaxis.set_major_locator(MaxNLocator(max(9 // columns, 4), steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
         ax.tick_params("y", length=0, pad=7)
         ax.spines["left"].set_visible(False)

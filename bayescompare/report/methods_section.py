@@ -16,7 +16,7 @@ from bayescompare.model.priors import PriorSpec
 from bayescompare.posterior.fit import Fit
 from bayescompare.report.document import Block, Code, Section
 from bayescompare.report.folders import command_without_folders
-from bayescompare.report.group_figures import ard_columns, smooth_blocks
+from bayescompare.report.group_figures import smooth_blocks
 from bayescompare.scores.score import SCORE_NAMES
 
 INTERCEPTS = {
@@ -103,7 +103,8 @@ def _weight_prior(design: Design) -> str:
         of_group = f" of {next(iter(design.groups))}" if design.model.formula else ""
         return f"The weights{of_group} had the prior w ~ Normal(0, I/α)."
     prior = "the prior w_g ~ Normal(0, I/α_g), so that its sd is 1/√α_g"
-    by_ard = ard_columns(design)
+    # ARD names a group after its one weight.
+    by_ard = {name for name, columns in design.group_columns.items() if design.names[columns] == (name,)}
     shared = [f"{name} ({counted(size, 'weight')})" for name, size in design.groups.items() if name not in by_ard]
     groups = listing(shared, MOST_NAMED)
     if by_ard:

@@ -1,16 +1,14 @@
 """ARD's pruning, held against full Bayes."""
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayescompare.basics.arrays import Indices
 from bayescompare.basics.errors import InputError
 from bayescompare.jobs.comparison import Comparison
 from bayescompare.posterior.fit import Fit
-from bayescompare.report.group_figures import ard_columns
 from bayescompare.report.marks import forest, looks_of
 from bayescompare.report.style import GREY, legend_above, panel, styled
+from bayescompare.scores.pruning import NEGLIGIBLE_EFFECT, Pruning, selected_groups
 
 MOST_DISPUTED, MOST_AGREED = 9, 4
 """Rows of each kind of weight."""
@@ -18,29 +16,30 @@ DISPUTED = ("Pruned, but not ruled out", "Kept, but doubted")
 
 
 def pruning_fit(comparison: Comparison) -> Fit | None:
-    """The first point estimate, if weights have precisions of their own and there is full Bayes to hold it against."""
-    if comparison.reference is None or not ard_columns(comparison.problem.design):
-        return None
-    return next((fit for fit in comparison.fits.values() if fit.traits.point_estimate and fit.traits.infers), None)
+    """The first whose pruning the verdict judged."""
+    return next((comparison.fits[method] for method in comparison.verdict.pruning), None)
 
 
-def _kinds(fit: Fit, reference: Fit) -> dict[str, Indices]:
-    """The columns of each kind, those whose intervals reach furthest first."""
-    own = ard_columns(fit.problem.design).items()
-    columns = np.array([column for _, column in own])
-    pruned = np.array([fit.groups[name].sd.median == 0 for name, _ in own])
-    full = reference.weights.take(columns.tolist())
-    reach = np.maximum(-full.q05, full.q95)
-    doubted = (full.q05 < 0) & (full.q95 > 0)
-    possible = reach > np.abs(fit.weights.mean[columns][~pruned]).min(initial=reach.max())
-    kinds = {
-        DISPUTED[0]: pruned & possible,
-        DISPUTED[1]: ~pruned & doubted,
-        "Other kept weights": ~pruned & ~doubted,
-        "Other pruned weights": pruned & ~possible,
+def _kinds(fit: Fit, judged: Pruning) -> dict[str, list[int]]:
+    """The columns of each kind: the disputed in the verdict's order, and the others from the largest weight down."""
+    design = fit.problem.design
+    column_of = {name: column for column, name in enumerate(design.names)}
+    not_ruled_out = [column_of[weight.name] for weight in judged.not_ruled_out]
+    doubted = [column_of[weight.name] for weight in judged.doubted]
+    disputed = {*not_ruled_out, *doubted}
+    kept: list[int] = []
+    pruned: list[int] = []
+    for name in selected_groups(fit):
+        column = design.group_columns[name].start
+        if column not in disputed:
+            (kept if fit.groups[name].sd.median > 0 else pruned).append(column)
+    kept.sort(key=lambda column: -abs(fit.weights.mean[column]))
+    return {
+        DISPUTED[0]: not_ruled_out,
+        DISPUTED[1]: doubted,
+        "Kept, and confirmed": kept,
+        "Pruned, and negligible": pruned,
     }
-    order = np.argsort(-reach, kind="stable")
-    return {kind: columns[order][chosen[order]] for kind, chosen in kinds.items()}
 
 
 @styled()
@@ -56,10 +55,10 @@ def pruning(comparison: Comparison, ax: Axes | None = None) -> Figure:
     shown: list[int] = []
     places: list[float] = []
     headings: dict[float, str] = {}
-    for kind, columns in _kinds(fit, reference).items():
-        if kind not in DISPUTED and not len(columns):
+    for kind, columns in _kinds(fit, comparison.verdict.pruning[fit.method]).items():
+        if kind not in DISPUTED and not columns:
             continue
-        chosen = columns[: MOST_DISPUTED if kind in DISPUTED else MOST_AGREED].tolist()
+        chosen = columns[: MOST_DISPUTED if kind in DISPUTED else MOST_AGREED]
         count = f"{len(chosen)} of {len(columns):,}" if len(chosen) < len(columns) else len(columns) or "none"
         top = len(shown) + len(headings)
         headings[top] = f"{kind} ({count})"
@@ -79,9 +78,13 @@ def pruning(comparison: Comparison, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def caption(comparison: Comparison, fit: Fit) -> str:
-    return (
-        f"What {fit.method} pruned and kept, beside full Bayes, as medians and 90% intervals of the weights on the "
-        "standardised features. A pruned weight is exactly 0, with no interval. Within each kind, those whose "
-        "intervals reach furthest come first."
+def caption(fit: Fit) -> str:
+    text = (
+        f"What {fit.method} pruned and kept, beside full Bayes, as medians and 90% intervals of the weights. A pruned "
+        "weight is exactly 0. Full Bayes does not rule it out if its interval excludes zero, or reaches an effect of "
+        f"{NEGLIGIBLE_EFFECT:g} sds of the target for one sd of the column. It doubts a kept weight if its interval "
+        "holds zero."
     )
+    if fit.model.standardize and fit.problem.design.is_linear:
+        text += " These weights apply to the standardised features, and the verdict's are in the data's units."
+    return text

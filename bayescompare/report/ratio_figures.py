@@ -15,8 +15,9 @@ from bayescompare.basics.errors import InputError
 from bayescompare.basics.phrases import number
 from bayescompare.jobs.comparison import Comparison
 from bayescompare.methods.evidence import EVIDENCE
+from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.records import Interval
-from bayescompare.report.marks import looks_of, with_reference
+from bayescompare.report.marks import looks_of, side_by_side, with_reference
 from bayescompare.report.style import (
     GREY,
     Look,
@@ -29,6 +30,7 @@ from bayescompare.report.style import (
     plain_log_ticks,
     styled,
 )
+from bayescompare.scores.checks.sensitivity import PriorVariant
 from bayescompare.scores.ratio_path import ERROR_NAMES, RatioPath
 
 PATH_NATS = 40
@@ -59,9 +61,6 @@ class RatioScale(NamedTuple):
     @np.errstate(divide="ignore")
     def values(self, ratios: ArrayLike) -> Array:
         return np.asarray(ratios, dtype=float) ** self.power
-
-    def interval(self, ratio: Interval) -> Interval:
-        return Interval(*sorted(self.values(ratio).tolist()))
 
     @property
     def label(self) -> str:
@@ -127,17 +126,21 @@ def _interval(ax: Axes, ratio: Interval, row: float, look: Look) -> None:
 
 @styled()
 def prior_sensitivity(comparison: Comparison, ax: Axes | None = None) -> Figure:
-    """The first group's exact α/β under the hyperpriors as given and under others."""
+    """The exact α/β under the hyperpriors as given and under others, or each group's sd where there are groups.
+
+    Given one `ax` for several groups, it draws the first.
+    """
     if not (comparison.verdict.prior_variants and comparison.reference):
         raise InputError(
             "Sensitivity to the hyperprior needs the exact posterior, and so Gaussian noise and few groups."
         )
-    scale = RatioScale.of(comparison.problem)
-    ratios = {"as given": scale.interval(comparison.reference.ratio)}
-    ratios |= {variant.name: scale.interval(variant.ratio) for variant in comparison.verdict.prior_variants}
+    if comparison.problem.design.reads_by_sd:
+        return _sds_under_other_priors(comparison.reference, comparison.verdict.prior_variants, ax)
+    ratios = {"as given": comparison.reference.ratio}
+    ratios |= {variant.name: variant.ratio for variant in comparison.verdict.prior_variants}
     figure, ax = panel(ax, 2.2)
-    peak = float(scale.values(comparison.path.optima["evidence"])) if comparison.path else math.inf
-    _ratio_axis(ax, [peak, *(end for ratio in ratios.values() for end in ratio)], scale)
+    peak = comparison.path.optima["evidence"] if comparison.path else math.inf
+    _ratio_axis(ax, [peak, *(end for ratio in ratios.values() for end in ratio)], RatioScale())
     for row, ratio in enumerate(ratios.values()):
         _interval(ax, ratio, row, looks_of(comparison)[comparison.reference.method])
     if 0 < peak < math.inf:
@@ -146,6 +149,21 @@ def prior_sensitivity(comparison: Comparison, ax: Axes | None = None) -> Figure:
     ax.set_yticks(range(len(ratios)), list(ratios))
     ax.set(ylim=(len(ratios) - 0.5, -0.5), ylabel="hyperprior")
     return figure
+
+
+def _sds_under_other_priors(reference: Fit, variants: Sequence[PriorVariant], ax: Axes | None) -> Figure:
+    names = list(reference.groups) if ax is None else list(reference.groups)[:1]
+    sds = {
+        f"sd of {name}": {"as given": reference.groups[name].sd}
+        | {variant.name: variant.sds[name] for variant in variants}
+        for name in names
+    }
+    looks = dict.fromkeys(next(iter(sds.values())), method_look(reference.method))
+    axes = side_by_side(sds, looks, None if ax is None else [ax])
+    for each in axes:
+        each.set_xlim(left=0)
+    axes[0].set_ylabel("hyperprior")
+    return panel(axes[0])[0]
 
 
 @styled()

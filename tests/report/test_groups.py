@@ -204,3 +204,25 @@ def test_the_methods_section_knows_standard_errors_and_ard(schools, cars):
     meta, ard = (text_of(result).partition("## Methods")[2] for result in (schools, cars))
     assert "known standard error (the column se)" in meta and "max(|t|²/n, 1)" in meta and "β" not in meta
     assert "10 weights with a precision each" in ard
+
+
+def test_the_pruning_figure_sorts_the_weights_as_the_verdict_does(cars):
+    ax, judged = report.pruning(cars).axes[0], cars.verdict.pruning["evidence"]
+    doubted = [weight.name for weight in judged.doubted]
+    disputed = [weight.name for weight in judged.not_ruled_out] + doubted
+    assert judged.not_ruled_out and doubted and names_down(ax)[: len(disputed)] == disputed
+    heading = ax.texts[1]
+    assert heading.get_text() == f"Kept, but doubted ({len(doubted)})"
+    assert (ax.get_yticks() < heading.get_position()[1]).sum() == len(judged.not_ruled_out)
+    assert not labelled(ax, "evidence").get_xdata()[: len(judged.not_ruled_out)].any()
+
+
+def test_exports_hold_every_group_and_level(cars, sleep, tmp_path):
+    for result, stems, names in (
+        (cars, ("methods", "distance-from-full-bayes"), [f"sd of {name}" for name in cars.reference.groups]),
+        (sleep, ("effects-of-the-levels",), sleep.problem.design.names),
+    ):
+        report.export_tables(report.build_document(result), tmp_path)
+        for stem in stems:
+            text = (tmp_path / f"{stem}.csv").read_text(encoding="utf-8")
+            assert all(name in text for name in names)
