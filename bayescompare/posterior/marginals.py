@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 LEVELS = np.array([0.05, 0.5, 0.95])
+FEW_CELLS = 10_000
+"""Of quantities × points. So few are quicker to summarise than to condense."""
 MOST_IN_FULL = 100
 """The intervals of more named quantities than this come from a condensed posterior."""
 
@@ -151,9 +153,29 @@ class Estimates(Marginals):
     def mean(self) -> Array:
         return self.means
 
+    @property
+    def _is_one_gaussian(self) -> bool:
+        return self.size > 0 and isinstance(self.posterior, Conditional) and len(self.posterior.variances.weight) == 1
+
+    @cached_property
+    def _one_gaussian(self) -> Mixture:
+        """Of a point estimate, which is small enough to keep for both the sds and the quantiles."""
+        parts = [(mixture.location, mixture.scale) for _, mixture in self._mixtures()]
+        location, scale = np.concatenate(parts, axis=1)
+        return Mixture(location, scale, np.ones(1))
+
+    @cached_property
+    def sd(self) -> Array:
+        """Infinite where it does not exist."""
+        if self._is_one_gaussian:
+            return self._one_gaussian.scale[:, 0]
+        return np.sqrt(self._gather(self.posterior.variance))
+
     @cached_property
     def central(self) -> Array:
         """The 5%, 50% and 95% quantiles, as 3 × quantities, from one pass."""
+        if self._is_one_gaussian:
+            return self._one_gaussian.quantiles(LEVELS)
         source = self if self.size <= MOST_IN_FULL else self.condensed()
         return np.hstack([np.empty((3, 0)), *(mixture.quantiles(LEVELS) for _, mixture in source._mixtures())])
 
@@ -172,7 +194,7 @@ class Estimates(Marginals):
     def condensed(self) -> "Estimates":
         """The same quantities on fewer points of the precisions, where that keeps their central quantiles."""
         posterior = self.posterior
-        if not isinstance(posterior, Conditional):
+        if not isinstance(posterior, Conditional) or self.size * len(posterior.variances.weight) < FEW_CELLS:
             return self
         points = condensed(posterior.variances)
         if points is posterior.variances:

@@ -223,3 +223,12 @@ def test_the_verdict_displays_in_a_notebook_with_names_as_text():
     assert repr(verdict).startswith("Verdict\n- Here evidence")
     assert verdict._repr_html_().count("<li>") == len(verdict.sentences)
     assert "&lt;b&gt;" in verdict._repr_html_() and "<b>" not in verdict._repr_html_()
+
+
+@pytest.mark.parametrize("name", ["two_units", "two_levels", "level_case"])
+def test_the_summary_holds_each_fits_own_estimates(name):
+    comparison = quick(bc.Model(), fault(name))
+    for method, fit in comparison.fits.items():
+        summary = comparison.to_dict()["methods"][method]
+        assert [float(row["sd"]) for row in summary["weights"].values()] == approx(list(fit.weights.sd))
+        assert [row["q95"] for row in summary["coefficients"].values()] == approx(list(fit.coefficients.quantile(0.95)))

@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from bayescompare.basics.arrays import Array
 from bayescompare.basics.strict_json import strict
 from bayescompare.jobs.comparison.record import ComparisonRecord
 from bayescompare.jobs.describing import FORMAT, data_summary, score_summary
-from bayescompare.posterior.marginals import Estimate, Estimates
+from bayescompare.model.coefficients import coefficient_map
+from bayescompare.posterior.fit import Fit
+from bayescompare.posterior.marginals import Estimate
 from bayescompare.scores.distance import MONTE_CARLO_ERRORS
 
 
@@ -29,21 +32,38 @@ def method_summary(comparison: ComparisonRecord, method: str) -> dict[str, Any]:
     return summary
 
 
-def _by_name(estimates: Estimates, keys: tuple[str, ...]) -> dict[str, dict[str, float]]:
-    rows = np.column_stack([getattr(estimates, key) for key in keys]).tolist()
-    return {name: dict(zip(keys, row, strict=True)) for name, row in zip(estimates.names, rows, strict=True)}
+def _by_name(names: tuple[str, ...], columns: dict[str, Array]) -> dict[str, Any]:
+    """Already strict. There may be tens of thousands of numbers, which need no second look if all are finite."""
+    table = np.column_stack(list(columns.values()))
+    rows = {name: dict(zip(columns, row, strict=True)) for name, row in zip(names, table.tolist(), strict=True)}
+    return rows if np.isfinite(table).all() else strict(rows)
+
+
+def _weight_sds(fit: Fit) -> Array:
+    """Where each weight is a coefficient in other units, that spares a second pass over them all."""
+    design = fit.problem.design
+    if design.is_linear:
+        mapping = coefficient_map(design)
+        if len(mapping.columns) == design.width and not mapping.features_of_levels:
+            return fit.coefficients.sd[len(mapping.flat) :] / mapping.per_unit
+    return fit.weights.sd
+
+
+def _estimates(fit: Fit) -> dict[str, Any]:
+    found = {"weights": _by_name(fit.weights.names, {"mean": fit.weights.mean, "sd": _weight_sds(fit)})}
+    if fit.problem.design.is_linear:
+        columns = {key: getattr(fit.coefficients, key) for key in Estimate._fields}
+        found["coefficients"] = _by_name(fit.coefficients.names, columns)
+    return found
 
 
 def comparison_summary(comparison: ComparisonRecord) -> dict[str, Any]:
     methods = {method: method_summary(comparison, method) for method in comparison.settings.names}
     for method, fit in comparison.fits.items():
         methods[method] |= {"other_maxima": fit.other_maxima, "notes": fit.notes, "groups": fit.groups}
-        methods[method]["weights"] = _by_name(fit.weights, ("mean", "sd"))
         if distance := comparison.distances.get(method):
             methods[method]["distance"] |= {"groups": distance.groups, "intervals": distance.intervals}
         methods[method]["intercept"] = fit.intercept
-        if fit.problem.design.is_linear:
-            methods[method]["coefficients"] = _by_name(fit.coefficients, Estimate._fields)
     verdict = comparison.verdict
     summary = {
         "format": FORMAT,
@@ -66,4 +86,7 @@ def comparison_summary(comparison: ComparisonRecord) -> dict[str, Any]:
         "notes": comparison.notes,
         **vars(comparison.provenance),
     }
-    return strict(summary)
+    plain = strict(summary)
+    for method, fit in comparison.fits.items():
+        plain["methods"][method] |= _estimates(fit)
+    return plain

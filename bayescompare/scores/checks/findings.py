@@ -18,7 +18,7 @@ from bayescompare.scores.checks.patterns import Curve, Spread
 from bayescompare.scores.checks.residuals import refit, residuals
 from bayescompare.scores.folds import sample_rows
 
-MOST_ROWS, FEWEST_ROWS, MOST_PROBES, MOST_FAR_FEATURES = 5000, 12, 20, 3
+MOST_ROWS, FEWEST_ROWS, MOST_PROBES, MOST_FAR_FEATURES = 2000, 12, 12, 3
 HEAVY_TAIL_NATS, HEAVY_REST_NATS = 4.5, 1.5
 """By which Student-t noise must fit better: with no outliers, and once some have been set aside."""
 MANY_OUTLIERS, MANY_OUTLIERS_SHARE = 10, 0.1

@@ -14,7 +14,7 @@ from bayescompare.posterior.records import Interval
 from bayescompare.scores.intervals import MOST_KEPT, IntervalPair, excludes_zero, pair, severity, zero_matters
 from bayescompare.scores.terms import NO_COLUMN, Terms
 
-MOST_REFINED = 48
+MOST_REFINED = 30
 CLEAR_OF_ZERO = 0.02
 """An end must move by this share of its interval for a step across zero to count."""
 
