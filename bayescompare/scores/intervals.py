@@ -45,7 +45,7 @@ class Differing:
     too_short: dict[str, int]
     """Each counts terms by kind, and leaves out a kind that has none."""
     worst: tuple[IntervalPair, ...]
-    """Of those departing, up to 20 of each kind, the worst first."""
+    """Of those departing, the worst first: for each kind, up to 20 that are held at zero and 20 others."""
     zero_changes: int
     """How many intervals exclude zero under one method and not under the other."""
     across_zero: tuple[IntervalPair, ...]
@@ -114,15 +114,16 @@ def find_differing(own: Terms, full: Terms) -> Differing:
 
     departing = worst_first(suspects[too_short | too_long | shifted | undefined])
     across_zero = worst_first(suspects[changes[suspects] & settled])
-    seen: Counter[str] = Counter()
+    seen: Counter[tuple[str, bool]] = Counter()
     worst = []
     for term in departing:
-        seen[full.kinds[term]] += 1
-        if seen[full.kinds[term]] <= MOST_KEPT:
+        sort = full.kinds[term], own.central[0, term] == own.central[2, term]
+        seen[sort] += 1
+        if seen[sort] <= MOST_KEPT:
             worst.append(term)
     return Differing(
         compared=dict(Counter(full.kinds)),
-        departing=dict(seen),
+        departing=dict(Counter(full.kinds[term] for term in departing)),
         too_short=dict(Counter(full.kinds[term] for term in suspects[too_short])),
         worst=pairs(worst),
         zero_changes=len(across_zero),

@@ -152,6 +152,14 @@ def test_ard_names_the_pruned_weights_that_may_matter_and_the_kept_ones_in_doubt
     assert bc.load(bc.save(comparison, tmp_path / "result")).verdict == comparison.verdict
 
 
+def test_many_pruned_weights_leave_room_for_the_worst_interval_and_stay_readable():
+    data = bc.simulate_linear(rows=200, features=40, sparsity=0.9, test_rows=1).data
+    comparison = quick(bc.Model(ard=True), data, "evidence", draws=300, tune=300, chains=2, retries=0)
+    assert comparison.verdict.pruning["evidence"].pruned > 20
+    assert re.search(r"Its 90% interval for x\d+ is", str(comparison.verdict))
+    assert max(map(len, comparison.verdict.sentences)) < 1000 and len(repr(comparison).splitlines()) < 130
+
+
 def test_a_model_too_large_for_nuts_is_fitted_and_has_no_verdict(monkeypatch):
     monkeypatch.setattr("bayescompare.methods.nuts.MOST_GROUPS", 20)
     data = bc.simulate_linear(rows=80, features=40, sparsity=0.9, test_rows=1).data

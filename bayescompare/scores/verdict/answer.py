@@ -30,11 +30,11 @@ def what_to_report(reference: Fit, methods: Sequence[Judged], fitted: Sequence[s
     text = []
     if safe:
         text.append(f"You can trust {listing(safe)} here: {verb(safe, 'it gives', 'they give')} the answer of {full}.")
-    for (sound, unsound), names in partly.items():
-        text.append(f"You can trust {sound} of {listing(names)}, but take {unsound} from {full}.")
     if faulted:
         clauses = ", and ".join(f"{listing(names)} {verb(names, *fault)}" for fault, names in faulted.items())
         text.append(f"{'But' if text else 'Here'} {clauses}, so report {full} instead.")
+    for (sound, unsound), names in partly.items():
+        text.append(f"You can trust {sound} of {listing(names)}, but take {unsound} from {full}.")
     if (partly or faulted) and reference.method not in fitted:
         text.append(f"Add {reference.method} to the methods to see it.")
     covered = {reference.method, *(judged.fit.method for judged in methods)}

@@ -106,7 +106,7 @@ def _on_intervals(judged: Judged) -> Iterator[str]:
         excuse = "" if inside else ", which Monte Carlo error could explain"
         yield f"Its intervals are {low if low == high else f'{low} to {high}'} as long{excuse}."
     if judged.only_effects_depart:
-        yield "Its intervals for the coefficients hold."
+        yield "Its intervals for the coefficients agree."
     for kind in [kind for kind in PLURALS if kind in found.departing]:
         of_kind = sorted((pair for pair in found.worst if pair.kind == kind), key=lambda pair: pair.name == "intercept")
         # Weights held at zero have a paragraph of their own.
@@ -123,7 +123,9 @@ def _on_intervals(judged: Judged) -> Iterator[str]:
 
 def _how_many(found: Differing, kind: str, examples: Sequence[IntervalPair]) -> str:
     departing, short, compared = found.departing[kind], found.too_short.get(kind, 0), found.compared[kind]
-    share = f"all {compared:,}" if departing == compared else f"{departing:,} of the {compared:,}"
+    share = f"{departing:,} of the {compared:,}"
+    if departing == compared:
+        share = "both" if compared == 2 else f"all {compared:,}"
     text = f"Intervals {'are too short' if short == departing else 'differ'} for {share} {PLURALS[kind]}"
     phrases = [f"{pair.name} ({words.how_it_differs(pair)})" for pair in examples]
     return f"{text}; next come{'s' if len(phrases) == 1 else ''} {listing(phrases)}." if phrases else f"{text}."

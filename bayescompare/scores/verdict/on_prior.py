@@ -54,7 +54,7 @@ def on_prior(reference: Fit, variants: Sequence[PriorVariant]) -> str:
             return f"The hyperprior matters to the conclusions: {change}. {moves} Say which you used, and show another."
         case 1:
             kind = words.PLURALS[pair.kind]
-            return f"The hyperprior matters to the {kind}, but not to the coefficients: {change}. {moves}"
+            return f"The hyperprior matters to the {kind} alone: {change}. {moves}"
         case _:
             return (
                 f"The hyperprior changes no interval much, but it decides whether one excludes zero: {change}. {moves}"

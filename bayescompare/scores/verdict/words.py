@@ -9,6 +9,7 @@ from bayescompare.posterior.records import Interval
 from bayescompare.scores.intervals import LENGTH_RATIOS, IntervalPair
 
 MOST_NAMED = 3
+LARGE_SHIFT = 0.5
 PLURALS = {
     "coefficient": "coefficients",
     "weight": "weights",
@@ -51,13 +52,15 @@ def sd_span(interval: Interval) -> str:
 
 
 def how_it_differs(pair: IntervalPair) -> str:
-    """As in "27% too short"."""
-    ratio = pair.length_ratio
+    """As in "27% too short". A shift is given too if it is large, or if it is all that differs."""
+    ratio, phrases = pair.length_ratio, []
     if ratio < LENGTH_RATIOS[0]:
-        return f"{min(1 - ratio, 0.99):.0%} too short" if ratio > 0.005 else "over 99% too short"
-    if ratio > LENGTH_RATIOS[1]:
-        return f"{ratio - 1:.0%} too long" if ratio < 2 else f"{number(ratio, 2)} times too long"
-    return f"too {'high' if pair.shift > 0 else 'low'} by {number(abs(pair.shift), 2)} sd"
+        phrases.append(f"{1 - ratio:.0%} too short" if ratio > 0.01 else "over 99% too short")
+    elif ratio > LENGTH_RATIOS[1]:
+        phrases.append(f"{ratio - 1:.0%} too long" if ratio < 2 else f"{number(ratio, 2)} times too long")
+    if abs(pair.shift) > LARGE_SHIFT or not phrases:
+        phrases.append(f"too {'high' if pair.shift > 0 else 'low'} by {number(abs(pair.shift), 2)} sd")
+    return " and ".join(phrases)
 
 
 def some_of(phrases: Sequence[str], total: int) -> str:
