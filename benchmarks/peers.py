@@ -29,13 +29,29 @@ def plain_model(X, t):
     return model
 
 
+def non_centred_model(basis, group, t):
+    """Several groups with bayescompare's default priors. `group` numbers the group of each column."""
+    basis = basis - basis.mean(axis=0)
+    group_ss = np.bincount(group, (basis**2).sum(axis=0))
+    scales = np.sqrt(len(t) * t.var() / (len(group_ss) * group_ss))
+    with pm.Model() as model:
+        weight_sd = pm.HalfCauchy("weight_sd", scales)
+        noise_sd = pm.HalfCauchy("noise_sd", t.std(ddof=1))
+        weights = weight_sd[group] * pm.Normal("z", shape=len(group))
+        pm.Normal("t", t.mean() + pm.Flat("offset") + basis @ weights, noise_sd, observed=t)
+    return model
+
+
+def sample(model):
+    return pm.sample(model=model, chains=4, random_seed=0, progressbar=False, compute_convergence_checks=False)
+
+
 def ridge(X, t):
     return BayesianRidge().fit(standardized(X), t)
 
 
 def nuts(X, t):
-    with plain_model(X, t):
-        return pm.sample(chains=4, random_seed=0, progressbar=False, compute_convergence_checks=False)
+    return sample(plain_model(X, t))
 
 
 def advi(X, t):

@@ -3,13 +3,9 @@
 uv run python benchmarks/scale.py
 """
 
-import tempfile
-from pathlib import Path
+import sys
 
-import pandas as pd
 from measure import duration, process
-
-import bayescompare as bc
 
 SCRIPT = """import time, bayescompare as bc
 data = bc.simulate_linear(rows={rows}, features={features}, test_rows=1).data
@@ -30,7 +26,7 @@ WORK = [
 ]
 
 
-def show(label, rows, features, seconds, peak, floor=None):
+def show(label, rows, features, seconds, peak, floor):
     over_floor = f"{seconds / floor:.1f}×" if floor else ""
     sizes = f"{peak / 1e9:.2f} GB | {8 * rows * features / 1e9:.2f} GB"
     print(f"| {label} | {rows:,} × {features:,} | {duration(seconds)} | {over_floor} | {sizes} |", flush=True)
@@ -38,12 +34,6 @@ def show(label, rows, features, seconds, peak, floor=None):
 
 print("| work | size | time | over one Gram product | peak memory | of which data |\n|---|--:|--:|--:|--:|--:|")
 for label, work, runs, rows, features in WORK:
-    _, peak, printed = process("-c", SCRIPT.format(rows=rows, features=features, work=work, runs=runs))
-    seconds, floor = map(float, printed.split())
-    show(label, rows, features, seconds, peak, floor if work == FIT else None)
-for rows in (100_000, 1_000_000):
-    with tempfile.TemporaryDirectory() as folder:
-        data, path = bc.simulate_linear(rows=rows, features=20, test_rows=1).data, Path(folder) / "table.csv"
-        pd.DataFrame(data.inputs.numeric, columns=data.inputs.names).assign(t=data.t).to_csv(path, index=False)
-        seconds, peak, _ = process("-m", "bayescompare", "compare", path, "--target", "t")
-    show("default `compare` of a CSV, with its report", rows, 20, seconds, peak)
+    run = process(sys.executable, "-c", SCRIPT.format(rows=rows, features=features, work=work, runs=runs))
+    seconds, floor = map(float, run.printed.split())
+    show(label, rows, features, seconds, run.peak_bytes, floor if work == FIT else None)
