@@ -19,8 +19,8 @@ CAUSES = {
     "few_parameters": "few parameters are well determined, so the data say little about α",
     "few_rows": "few rows are left over to determine β",
     "influential_rows": "a few rows are influential",
-    "undetermined_weights": "the data leave some combinations of the weights open, as when features are near copies, "
-    "so their intervals rest on an α that it takes as known",
+    "undetermined_weights": "the data leave some combinations of the weights open, as when features are near copies "
+    "or outnumber the rows, so their intervals rest on an α that it takes as known",
     "uncertain_precisions": "it takes α as known, though the data leave it uncertain",
     "narrow_precisions": "it understates the uncertainty in α/β",
 }
