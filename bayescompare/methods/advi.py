@@ -1,20 +1,23 @@
 """Mean-field ADVI (Kucukelbir et al. 2017) on the PyMC model's own log density, run until it is at an optimum.
 
-It travels in long natural-gradient steps, and then settles by averaging short ones.
+With Gaussian noise that optimum also has a closed form, which is the answer where the model is too large for steps.
 """
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from typing import NamedTuple
 
 import numpy as np
 
 from bayescompare.algebra.problem import Problem
+from bayescompare.basics.arrays import Array, row_blocks
 from bayescompare.basics.options import AdviOptions
 from bayescompare.basics.phrases import counted
-from bayescompare.methods.elbo import Elbo, Normals, balanced_noise
+from bayescompare.methods.at_scale import gaussian_log_density, on_every_core
+from bayescompare.methods.elbo import Elbo, Normals, balanced_noise, uncorrelated_noise
 from bayescompare.methods.forms import (
     Form,
     choose_form,
@@ -27,122 +30,114 @@ from bayescompare.methods.forms import (
 from bayescompare.methods.guide import find_guide
 from bayescompare.methods.method import Method, Outline, work_limit
 from bayescompare.methods.modes.rivals import one_mode_notes
+from bayescompare.methods.stepping import TOLERANCE, Ascent, settle, travel
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.posteriors import MeanField, Posterior
 from bayescompare.posterior.precisions import DRAWS, LogNormals
 from bayescompare.posterior.records import Traits
 
-TOLERANCE, AIM = 0.1, 0.04
-"""Distances from the optimum, in its sds: the one that counts as converged, and the one at which to stop early."""
-TRAVEL_RATE, SETTLE_RATE, ROUND = 0.5, 0.15, 100
-STILL_TRAVELLING = 0.5
-MOST_WEIGHTS_FOR_COLD_START = 100
 MOST_GROUPS, MOST_WORK = 500, 5e9
+MOST_STEP_COST, COST_OF_A_WEIGHT = 300_000, 50
+"""In multiplications for one draw. Beside its row of the basis, a weight costs a random number and its prior."""
+MOST_DRAWN_VALUES = 10_000_000
+MANY_ROWS, FEW_COLUMNS = 5000, 60
 
 
-@dataclass(eq=False)
-class Ascent:
-    """Stochastic ascent of the ELBO, with a record of its estimate at every step."""
-
-    elbo: Elbo
-    nearest_optimum: Callable[[Normals], Normals]
-    rng: np.random.Generator
-    most_steps: int
-    history: list[float] = field(default_factory=list)
-
-    @property
-    def steps_left(self) -> int:
-        return self.most_steps - len(self.history)
-
-    def distance(self, q: Normals) -> float:
-        return self.elbo.distance(q, self.nearest_optimum(q))
-
-    def run(self, q: Normals, rate: float, steps: int) -> tuple[Normals, Normals]:
-        """The last iterate of that many steps, and their average."""
-        elbo, size, logs = self.elbo, self.elbo.layout.size, self.elbo.layout.logarithms
-        draws = 128 if size <= 16 else 64 if size <= 128 else 32
-        mean_total, variance_total = np.zeros(size), np.zeros(size)
-        for _ in range(steps):
-            value, in_mean, in_log_sd = elbo.estimate(q, balanced_noise(self.rng, draws, size))
-            move = rate * elbo.rescaled(in_mean, elbo.weight_covariance(q).times, q.sd**2)
-            move[logs] = np.minimum(np.maximum(move[logs], -1), 1)  # a wild step in a logarithm would overflow
-            q = Normals(q.mean + move, q.sd * np.exp(np.minimum(np.maximum(rate * in_log_sd / 2, -1), 0.5)))
-            if not math.isfinite(q.mean.sum() + q.sd.sum()):
-                raise FloatingPointError("ADVI's steps overflowed.")
-            mean_total += q.mean
-            variance_total += q.sd**2
-            self.history.append(value)
-        return q, Normals(mean_total / steps, np.sqrt(variance_total / steps))
-
-
-def travel(ascent: Ascent, q: Normals, may_jump: bool) -> tuple[Normals, bool]:
-    """Long steps until the optimum is near. Also tells whether it gave up on them and jumped there."""
-    if may_jump and ascent.elbo.guide.solver.spectrum.width > MOST_WEIGHTS_FOR_COLD_START:
-        return ascent.nearest_optimum(q), True
-    while True:
-        q, average = ascent.run(q, TRAVEL_RATE, min(ROUND, ascent.steps_left))
-        if not ascent.steps_left:
-            return average, False
-        optimum = ascent.nearest_optimum(average)
-        if not ascent.elbo.distance(average, optimum) > STILL_TRAVELLING:
-            return q, False
-        if may_jump:
-            return optimum, True
-        if ascent.steps_left <= ascent.most_steps / 2:
-            return q, False
-
-
-def settle(ascent: Ascent, q: Normals) -> tuple[Normals, float]:
-    """Average short steps, in rounds that double, until the average is at the optimum. Also gives its distance."""
-    if not ascent.steps_left:
-        return q, ascent.distance(q)
-    averages: list[Normals] = []
-    lengths: list[int] = []
-    while True:
-        lengths.append(min(max(ROUND, sum(lengths)), ascent.steps_left))
-        q, of_round = ascent.run(q, SETTLE_RATE, lengths[-1])
-        averages.append(of_round)
-        average = Normals(*np.average(averages, axis=0, weights=lengths))
-        distance = ascent.distance(average)
-        if distance < (AIM if sum(lengths) < 8 * ROUND else TOLERANCE) or not ascent.steps_left:
-            return average, distance
+class Outcome(NamedTuple):
+    q: Normals
+    distance: float
+    jumped: bool
+    history: list[float]
+    """The ELBO's estimate at each step."""
+    points: Array | None
+    """Draws from q, unless there are too many weights to keep them."""
+    log_ratios: Array
+    """Each draw's ln p − ln q. Like `history`, it lacks the `_missing_constant`."""
 
 
 def compile_advi(problem: Problem, options: AdviOptions) -> Form:
-    from bayescompare.methods.compiling.kernels import at_each_point
-
     form = choose_form(problem, "variational")
-    at_each_point(form)
+    if not _is_solved(problem, options):
+        from bayescompare.methods.compiling.kernels import at_each_point
+
+        at_each_point(form)
     for module in ("arviz_stats.base", "scipy.optimize"):
         import_module(module)
     return form
+
+
+def _is_solved(problem: Problem, options: AdviOptions) -> bool:
+    """Whether to stop at the closed-form optimum. Steps from there would take minutes, and only add noise to it."""
+    if not problem.noise.conjugate or options.advi_start != "auto":
+        return False
+    return problem.design.width * (problem.rank + COST_OF_A_WEIGHT) > MOST_STEP_COST
+
+
+def _solve(problem: Problem, elbo: Elbo, rng: np.random.Generator) -> Outcome:
+    q, size = elbo.closed_form_optimum(_start(elbo)), elbo.layout.size
+    draws = min(max(MOST_DRAWN_VALUES // size, 200), 1000)
+    log_ratios = np.empty(draws)
+    for block in row_blocks(draws, size, least=50):
+        noise = rng.standard_normal((block.stop - block.start, size))
+        log_ratios[block] = gaussian_log_density(problem, elbo.layout, q.mean + q.sd * noise) - q.log_density(noise)
+    return Outcome(q, elbo.closed_form_slope(q), True, [], None, log_ratios)
+
+
+def _step(problem: Problem, elbo: Elbo, rng: np.random.Generator, options: AdviOptions) -> Outcome:
+    assert elbo.log_density
+    size, has_many_rows = elbo.layout.size, _visits_many_rows(problem)
+    noise = rng.standard_normal((math.prod(DRAWS) if problem.design.width < 1000 else 1000, size))
+    nearest_optimum: Callable[[Normals], Normals]
+    if problem.noise.conjugate:
+        nearest_optimum = elbo.closed_form_optimum
+    elif has_many_rows:
+        nearest_optimum = partial(elbo.sampled_optimum, uncorrelated_noise(rng, max(256, 4 * size), size))
+    else:
+        nearest_optimum = partial(elbo.sampled_optimum, balanced_noise(rng, *noise.shape))
+
+    if has_many_rows:
+        step_noise = partial(uncorrelated_noise, rng, max(32, 2 * size), size)
+    else:
+        step_noise = partial(balanced_noise, rng, 128 if size <= 16 else 64 if size <= 128 else 32, size)
+    ascent = Ascent(elbo, nearest_optimum, step_noise, options.advi_steps)
+    q, jumped = travel(ascent, _start(elbo), may_jump=options.advi_start == "auto")
+    q, distance = settle(ascent, q)
+    points = q.mean + q.sd * noise
+    return Outcome(q, distance, jumped, ascent.history, points, elbo.log_density(points)[0] - q.log_density(noise))
+
+
+def _visits_many_rows(problem: Problem) -> bool:
+    """Then each draw is dear, but the posterior is so nearly Gaussian that a few well-placed ones are enough."""
+    columns = problem.design.width + problem.design.flat_width + len(problem.design.sizes)
+    return not problem.noise.conjugate and len(problem.data) >= MANY_ROWS and columns <= FEW_COLUMNS
+
+
+def _optimise(problem: Problem, form: Form, rng: np.random.Generator, options: AdviOptions) -> tuple[Elbo, Outcome]:
+    guide = find_guide(problem)
+    data = model_data(problem, guide, form)
+    elbo = Elbo(None, find_layout(form, data), guide, problem.priors)
+    if _is_solved(problem, options):
+        return elbo, _solve(problem, elbo, rng)
+    from bayescompare.methods.compiling.kernels import bind_log_density
+
+    log_density = bind_log_density(form, data)
+    if form.row_by_row and len(problem.data) >= MANY_ROWS:
+        log_density = on_every_core(log_density)
+    return elbo, _step(problem, replace(elbo, log_density=log_density), rng, options)
 
 
 @np.errstate(over="ignore", invalid="ignore")
 def fit_advi(problem: Problem, rng: np.random.Generator, options: AdviOptions) -> Fit:
     from arviz_stats.base import array_stats
 
-    from bayescompare.methods.compiling.kernels import bind_log_density
-
-    guide, form = find_guide(problem), compile_advi(problem, options)
-    data = model_data(problem, guide, form)
-    layout = find_layout(form, data)
-    elbo = Elbo(bind_log_density(form, data), layout, guide, problem.priors)
-    noise = rng.standard_normal((math.prod(DRAWS) if problem.design.width < 1000 else 1000, layout.size))
-    nearest_optimum: Callable[[Normals], Normals] = elbo.closed_form_optimum
-    if form.row_by_row:
-        nearest_optimum = partial(elbo.sampled_optimum, balanced_noise(rng, *noise.shape))
-
-    ascent = Ascent(elbo, nearest_optimum, rng, options.advi_steps)
-    q, jumped = travel(ascent, _start(elbo), may_jump=options.advi_start == "auto")
-    q, distance = settle(ascent, q)
-
-    points, constant = q.mean + q.sd * noise, _missing_constant(problem, elbo, form)
-    log_ratios = elbo.log_density(points)[0] + constant + q.entropy + ((noise**2).sum(axis=1) - layout.size) / 2
+    form = compile_advi(problem, options)
+    elbo, (q, distance, jumped, history, points, log_ratios) = _optimise(problem, form, rng, options)
+    guide, layout, constant = elbo.guide, elbo.layout, _missing_constant(problem, elbo, form)
+    log_ratios = log_ratios + constant
     beta_mean, beta_sd = (float(values[layout.log_beta].sum()) for values in q)
     precisions = LogNormals(q.mean[layout.log_alpha], q.sd[layout.log_alpha], beta_mean, beta_sd)
     diagnostics = {
-        "steps": len(ascent.history),
+        "steps": len(history),
         "distance_from_optimum": distance,
         "jumped_to_optimum": jumped,
         "pareto_k": float(array_stats.psislw(-log_ratios)[1]),
@@ -150,14 +145,13 @@ def fit_advi(problem: Problem, rng: np.random.Generator, options: AdviOptions) -
     }
     posterior: Posterior
     if form.row_by_row:
+        assert points is not None
         points = points.reshape(DRAWS[0], -1, layout.size)
         posterior, bound = joint_draws(guide, layout, points, points[..., layout.w]), float(log_ratios.mean())
     else:
         posterior = MeanField(problem.solver, precisions, q.mean[layout.w], q.sd[layout.w])
         bound = elbo.closed_form(q)[0]
-    faults, details = _faults(diagnostics, bound), [counted(len(ascent.history), "natural-gradient step")]
-    if jumped:
-        details.append("helped by a jump to the ELBO's optimum")
+    faults = _faults(diagnostics, bound)
     return Fit(
         problem,
         posterior,
@@ -166,10 +160,17 @@ def fit_advi(problem: Problem, rng: np.random.Generator, options: AdviOptions) -
         evidence_kind="lower bound",
         diagnostics=diagnostics,
         notes=(*faults, *one_mode_notes(guide.modes)),
-        details=tuple(details),
-        elbo=np.array(ascent.history) + constant,
+        details=_details(len(history), jumped),
+        elbo=np.array(history) + constant if history else np.array([bound]),
         sample_stats={"log_importance_ratio": log_ratios.reshape(DRAWS[0], -1)} if form.row_by_row else {},
     )
+
+
+def _details(steps: int, jumped: bool) -> tuple[str, ...]:
+    if not steps:
+        return ("the ELBO's optimum was found from its closed form, without stochastic steps",)
+    stepped = counted(steps, "natural-gradient step")
+    return (stepped, "helped by a jump to the ELBO's optimum") if jumped else (stepped,)
 
 
 def _start(elbo: Elbo) -> Normals:

@@ -22,6 +22,8 @@ HERMITE_NODES = 40
 FEW_PRECISIONS = 4
 """Up to this many, a Hessian by differences costs less than going without."""
 
+type LogDensity = Callable[[Array], tuple[Array, Array]]
+
 
 class Normals(NamedTuple):
     """Independent normals, one for each parameter of a `Layout`."""
@@ -33,6 +35,10 @@ class Normals(NamedTuple):
     def entropy(self) -> float:
         return float(np.log(self.sd).sum()) + len(self.sd) * (1 + LOG_2PI) / 2
 
+    def log_density(self, noise: Array) -> Array:
+        """At each point mean + sd · noise."""
+        return (len(self.sd) - np.einsum("sd,sd->s", noise, noise)) / 2 - self.entropy
+
 
 def balanced_noise(rng: np.random.Generator, draws: int, size: int) -> Array:
     """Standard normal draws in antithetic pairs, rescaled to unit variance."""
@@ -41,17 +47,25 @@ def balanced_noise(rng: np.random.Generator, draws: int, size: int) -> Array:
     return np.concatenate([half, -half])
 
 
+def uncorrelated_noise(rng: np.random.Generator, draws: int, size: int) -> Array:
+    """Antithetic draws whose covariance is exactly the identity, so that they are exact for a Gaussian posterior."""
+    half = np.linalg.qr(rng.standard_normal((draws // 2, size)))[0] * math.sqrt(draws // 2)
+    return np.concatenate([half, -half])
+
+
 @dataclass(frozen=True, eq=False)
 class Elbo:
     """E_q[ln p(t, θ)] + H(q) (PRML 10.3), for the PyMC model's log density."""
 
-    log_density: Callable[[Array], tuple[Array, Array]]
+    log_density: LogDensity | None
+    """None if only the closed form is needed."""
     layout: Layout
     guide: Guide
     priors: Priors
 
     def estimate(self, q: Normals, noise: Array) -> tuple[float, Array, Array]:
         """By Monte Carlo, with its gradients in the means and in the log sds."""
+        assert self.log_density
         values, gradients = self.log_density(q.mean + q.sd * noise)
         draws = len(noise)
         in_log_sd = np.einsum("sd,sd->d", gradients, noise) * q.sd / draws + 1
@@ -112,6 +126,11 @@ class Elbo:
             in_means.append(half_count - pull + slope)
             in_sds.append(1 - sd**2 * (half_count + slope + curvature))
         return float(elbo), np.concatenate([*in_means, *in_sds])
+
+    def closed_form_slope(self, q: Normals) -> float:
+        """The largest step, in sds, that a natural gradient would take in a precision's mean or sd."""
+        in_means, in_log_sds = np.split(self.closed_form(q)[1], 2)
+        return float(np.abs([in_means * q.sd[self.layout.log_precisions], in_log_sds / 2]).max())
 
     def closed_form_optimum(self, start: Normals) -> Normals:
         """The normals for w follow from E[α] and E[β], which leaves two numbers for each precision."""
