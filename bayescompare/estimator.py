@@ -29,7 +29,7 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
     """Bayesian linear-basis regression by any of bayescompare's methods.
 
     Args:
-        method: "evidence", "mackay", "exact", "nuts", "advi" or "fixed".
+        method: A name such as "evidence", "exact", "nuts" or "advi", or a `Method` of your own.
         basis, intercept, standardize, prior, alpha_prior, beta_prior, noise, ard: As for `Model`.
         seed: The same seed gives the same numbers.
         options: The method's own, as for `fit`, such as {"draws": 2000}.
@@ -43,7 +43,7 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
 
     def __init__(
         self,
-        method: str = "evidence",
+        method: str | Method = "evidence",
         *,
         basis: str = "linear",
         intercept: str = "free",

@@ -114,7 +114,7 @@ def _rival_notes(best: Maximum, others: list[Maximum]) -> list[str]:
 EVIDENCE = Method.native(
     "evidence",
     fit_evidence,
-    Traits("the evidence's global maximum", point_estimate=True),
+    Traits("the highest maximum found of the evidence", point_estimate=True),
     limits=needs_conjugate_noise,
     leave_out=leave_out_evidence,
 )

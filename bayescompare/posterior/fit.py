@@ -250,7 +250,7 @@ class Fit:
             return {SYMBOLS[name]: interval for name, interval in self.intervals.items()}
         shown = {f"sd of {name}": group.sd for name, group in self.groups.items()}
         if not self.problem.noise.known:
-            shown["noise sd"] = self.noise_sd
+            shown["noise scale" if self.nu else "noise sd"] = self.noise_sd
         return shown | ({SYMBOLS["nu"]: self.nu} if self.nu else {})
 
     def to_frame(self) -> "pd.DataFrame":

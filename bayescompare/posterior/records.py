@@ -61,7 +61,12 @@ class Iterates(NamedTuple):
 
 @dataclass(frozen=True)
 class Traits:
-    """What kind of answer a method gives, which decides how it is scored, judged and shown."""
+    """What kind of answer a method gives, which decides how it is scored, judged and shown.
+
+    Example:
+        >>> fit(Model(), outliers(), "evidence").traits.point_estimate
+        True
+    """
 
     description: str = ""
     """As in "The model was fitted by …"."""

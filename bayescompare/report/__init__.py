@@ -1,4 +1,13 @@
-"""Reports: figures, tables and pages made from results. Nothing here fits anything."""
+"""Reports: figures, tables and pages made from results. Nothing here fits anything.
+
+Every figure function takes a result, draws on the axes that you give it or on new ones, and returns the matplotlib
+`Figure`. It changes no global style and opens no window.
+
+Example:
+    >>> comparison = bc.compare(bc.Model(), bc.outliers())
+    >>> report.ratio_posterior(comparison).savefig("ratio.pdf")
+    >>> report.write_report(comparison, "report.html")
+"""
 
 from bayescompare.report.chains import energy, trace_and_rank
 from bayescompare.report.diagnostics import elbo_path, loo_pit, pareto_k, predictive_check

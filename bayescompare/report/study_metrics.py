@@ -130,7 +130,7 @@ TOPICS = (
             Metric("α/β agrees", "ratio_agrees", share, key=True, by_sd=False),
             Metric("every sd agrees", "ratio_agrees", share, by_sd=True),
             Metric("median largest weight shift", "weight_shift", median, log=True),
-            Metric("median least sd ratio", "sd_ratio_min", median, ideal=1),
+            Metric("median least ratio of interval lengths", "sd_ratio_min", median, ideal=1),
             Metric("median KL", "kl", median, log=True),
             Metric("weights agree", "weights_agree", share, key=True),
             Metric("predictions agree", "predictions_agree", share, key=True),

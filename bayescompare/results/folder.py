@@ -112,7 +112,19 @@ def _is_own(path: Path) -> bool:
 
 
 def save(result: Result, folder: str | os.PathLike[str] | None = None) -> Path:
-    """Save a comparison or a selection, by default in a folder named after it. Returns the folder."""
+    """Save a comparison or a selection, for `load` and the command line's `predict` and `report`.
+
+    Args:
+        result: From `compare`, `select` or `load`.
+        folder: By default one under bayescompare-results/, named after the result. One that holds a different result
+            is refused.
+
+    Returns:
+        The folder.
+
+    Example:
+        >>> save(compare(Model(), outliers()), "results/first")
+    """
     if not isinstance(result, Comparison | Selection):
         raise InputError(f"Only a comparison or a selection can be saved, not a {type(result).__name__}.")
     identity = fingerprint_of(result)

@@ -57,6 +57,12 @@ class Manifest:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StudyResult:
+    """What `run_study` and `load_study` return: the saved study's `folder`, and its `trials` as a data frame.
+
+    Example:
+        >>> load_study("results").trials.groupby("method")["ratio_median"].median()
+    """
+
     folder: Path
     manifest: Manifest
     reused: int = 0
@@ -199,7 +205,11 @@ def holds_study(folder: Path) -> bool:
 
 
 def load_study(folder: str | os.PathLike[str]) -> StudyResult:
-    """A saved study of trials, or of replicated selections."""
+    """The study of trials, selections or calibration that was saved in that folder. Nothing is run again.
+
+    Example:
+        >>> load_study("results").trials
+    """
     return StudyResult(Path(folder), read_manifest(Path(folder))).loaded()
 
 

@@ -33,10 +33,22 @@ def run_study(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> StudyResult | Result:
-    """Run or resume a study, given as a TOML file's path or as a dictionary, and save it in `out`.
+    """Run or resume a study, and save it.
 
-    `simulator(seed, **settings) -> Simulation` takes the place of a source, and [data] holds its settings.
-    A single comparison or selection returns that; any other study returns a `StudyResult`.
+    Args:
+        study: A TOML file's path, or a dictionary with the same keys.
+        out: The folder; by default bayescompare-results/NAME. Trials that it already holds are not run again.
+        simulator: `simulator(seed, **settings) -> Simulation` takes the place of a source, and [data] holds its
+            settings.
+        workers: How many local processes; by default one for each core, unless the study is short.
+        scheduler: The address of a Dask cluster to run on instead.
+        progress: Called with what is being done, and how many of how many steps are finished.
+
+    Returns:
+        A `StudyResult`, or for a single comparison or selection, that.
+
+    Example:
+        >>> run_study({"replicates": 20, "data": {"source": "linear", "rows": [10, 100]}}, "results").trials
     """
     require_workers(workers, scheduler)
     plan, folder = plan_study(study, simulator), None if out is None else Path(out)

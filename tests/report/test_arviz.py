@@ -52,5 +52,5 @@ def test_a_saved_chain_can_be_diagnosed(full_comparison, tmp_path):
     (path,) = tmp_path.rglob("nuts.nc")
     tree = az.from_netcdf(path)
     faulty, found = az.diagnose(tree, show_diagnostics=False, return_diagnostics=True)
-    assert not faulty and {"divergent", "bfmi", "ess", "rhat"} <= set(found)
+    assert not faulty and {"divergent", "treedepth", "bfmi", "ess", "rhat"} <= set(found)
     assert 0 < az.psense(tree, var_names=["log_ratio"])["log_ratio"] < 1

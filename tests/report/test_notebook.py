@@ -19,7 +19,7 @@ FIGURES = ("report.fitted(fit)", "report.ratio_path(path)", "report.criteria(sel
 TABLES = ("result", "fit", "path", "selection")
 TEXTS = (
     *("model", "data", "bc.loo(fit)", "fit.ratio", "fit.coefficients", "fit.predict([[1.0]])", "fit.groups"),
-    *("result.scores", "result.surface", "report.build_document(result)"),
+    *("result.scores", "result.surface", "report.build_document(result)", "bc.simulate_linear()"),
 )
 WITHOUT_PYPLOT = "'matplotlib.pyplot' in sys.modules"
 BY_ARVIZ = "report.loo_pit(result)"

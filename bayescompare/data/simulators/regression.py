@@ -22,6 +22,12 @@ def simulate_outliers(
 
     The outliers stand across 4 units of x from `outlier_position`. At size 1 their targets run from 3000 to 3900,
     and the size scales their height above the clean line. Test rows are clean, and the truth is the line 3x + 2.
+
+    Returns:
+        A `Simulation`, with the clean points and the outliers in `data`, and `test_rows` rows in `test`.
+
+    Example:
+        >>> fit(Model(), simulate_outliers(seed=1, outliers=2).data)
     """
     rng, test_rng = streams(seed, rows, test_rows)
     require_integer("outliers", outliers, 0, MAX_CELLS)
@@ -37,7 +43,14 @@ def simulate_outliers(
 
 
 def simulate_sinusoid(seed: Seed = 0, *, rows: int = 30, noise: float = 0.3, test_rows: int = 200) -> Simulation:
-    """t = sin(2πx) + Normal(0, noise²) for x uniform on [0, 1], as in PRML 1.1."""
+    """t = sin(2πx) + Normal(0, noise²) for x uniform on [0, 1], as in PRML 1.1.
+
+    Returns:
+        A `Simulation`, with `rows` rows in `data`, `test_rows` in `test`, and the sine as its `truth`.
+
+    Example:
+        >>> fit(Model("poly_3"), simulate_sinusoid(seed=1, rows=10).data)
+    """
     rng, test_rng = streams(seed, rows, test_rows)
     require_between("noise", noise, above=0)
 
@@ -66,6 +79,12 @@ def simulate_linear(
     A share `sparsity` of the weights is zero. The rest have the variance that makes the expected variance of x·w equal
     `signal_to_noise`, and the `weight_shape` "normal", "heavy-tailed", "skewed" or "two-point". The last gives them all
     one size, so that none is nearly zero. The noise is Student-t with `noise_dof` degrees of freedom.
+
+    Returns:
+        A `Simulation`, with `rows` rows in `data`, `test_rows` in `test`, and w as its `coefficients`.
+
+    Example:
+        >>> fit(Model(), simulate_linear(seed=1, rows=40, features=3).data)
     """
     rng, test_rng = streams(seed, rows, test_rows, features)
     require_not_negative("signal_to_noise", signal_to_noise)
@@ -90,5 +109,9 @@ def simulate_linear(
 
 
 def outliers(seed: int = 0) -> Dataset:
-    """The outlier dataset: 100 points near a line, then five gross outliers."""
+    """The outlier dataset: 100 points near a line, then five gross outliers. Another seed gives other noise.
+
+    Example:
+        >>> print(compare(Model(), outliers()))
+    """
     return simulate_outliers(seed).data

@@ -62,9 +62,9 @@ class Simulation:
 
     data: Dataset
     test: Dataset
-    truth: Array | None = None
-    coefficients: Array | None = None
-    parameters: Parameters | None = None
+    truth: Array | None = field(default=None, repr=False)
+    coefficients: Array | None = field(default=None, repr=False)
+    parameters: Parameters | None = field(default=None, repr=False)
 
     @property
     def noise_free(self) -> Dataset | None:

@@ -59,7 +59,14 @@ class Candidate:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Selection:
-    """Dictionaries are keyed by a candidate's name, which is its basis or formula unless other settings differ too."""
+    """What `select` returns: the candidates' fits and criteria, and each criterion's choice. It prints as a table.
+
+    Dictionaries are keyed by a candidate's name, which is its basis or formula unless other settings differ too.
+
+    Example:
+        >>> selection = select([Model("poly_1"), Model("poly_2")], outliers())
+        >>> selection.choose(selection.best["elpd_loo"]).predict([[50.0]])
+    """
 
     models: dict[str, Model]
     candidates: dict[str, Candidate]

@@ -19,6 +19,7 @@ SAMPLE_STATS = {
     "energy": "energy",
     "logp": "lp",
     "depth": "tree_depth",
+    "maxdepth_reached": "reached_max_treedepth",
     "step_size": "step_size",
     "mean_tree_accept": "acceptance_rate",
 }
