@@ -39,7 +39,7 @@ from bayescompare.posterior.records import Traits
 MOST_GROUPS, MOST_WORK = 500, 5e9
 MOST_STEP_COST, COST_OF_A_WEIGHT = 300_000, 50
 """In multiplications for one draw. Beside its row of the basis, a weight costs a random number and its prior."""
-MOST_DRAWN_VALUES = 10_000_000
+MOST_DRAWN_VALUES = 4_000_000
 MANY_ROWS, FEW_COLUMNS = 5000, 60
 
 

@@ -17,7 +17,8 @@ from bayescompare.model.coefficients import CoefficientMap, coefficient_map
 from bayescompare.model.design import Design
 from bayescompare.posterior.condensing import condensed
 from bayescompare.posterior.mixture import Mixture
-from bayescompare.posterior.posteriors import Conditional, Posterior, Query, RowScores
+from bayescompare.posterior.narrowing import Narrowed
+from bayescompare.posterior.posteriors import Conditional, MeanField, Posterior, Query, RowScores
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -148,6 +149,8 @@ class Estimates(Marginals):
     names: tuple[str, ...]
     means: Array
     """Given outright, since the queries would cost M² to build."""
+    normal_sds: Array | None = None
+    """Likewise, if each is simply normal."""
 
     @cached_property
     def mean(self) -> Array:
@@ -155,11 +158,15 @@ class Estimates(Marginals):
 
     @property
     def _is_one_gaussian(self) -> bool:
+        if self.normal_sds is not None:
+            return True
         return self.size > 0 and isinstance(self.posterior, Conditional) and len(self.posterior.variances.weight) == 1
 
     @cached_property
     def _one_gaussian(self) -> Mixture:
         """Of a point estimate, which is small enough to keep for both the sds and the quantiles."""
+        if self.normal_sds is not None:
+            return Mixture(self.means[:, None], self.normal_sds[:, None], np.ones(1))
         parts = [(mixture.location, mixture.scale) for _, mixture in self._mixtures()]
         location, scale = np.concatenate(parts, axis=1)
         return Mixture(location, scale, np.ones(1))
@@ -254,8 +261,13 @@ def predict(posterior: Posterior, design: Design, inputs: Inputs) -> Prediction:
 
 
 def weights(posterior: Posterior, design: Design) -> Estimates:
-    query = partial(_unit_vectors, design)
-    return Estimates(posterior, design, design.width, query, design.names, posterior.weight_mean.copy())
+    query: Callable[[slice], Query] = partial(_unit_vectors, design)
+    means = posterior.weight_mean.copy()
+    sds = posterior.weight_sds.copy() if isinstance(posterior, MeanField) else None
+    narrowed = Narrowed.of(posterior)
+    if narrowed and narrowed.spectrum.rank**2 < 20 * design.width:  # a narrow query still costs rank²
+        posterior, query = narrowed.posterior, narrowed.single_weights
+    return Estimates(posterior, design, design.width, query, design.names, means, sds)
 
 
 def combinations(posterior: Posterior, design: Design, vectors: Array, flat: Array | None = None) -> Marginals:

@@ -13,6 +13,7 @@ from bayescompare.posterior.arviz_groups import SAMPLE
 from bayescompare.posterior.fit import Fit, Fitter
 from bayescompare.posterior.marginals import predict
 from bayescompare.posterior.mixture import Mixture
+from bayescompare.posterior.narrowing import Narrowed
 from bayescompare.posterior.posteriors import RowScores
 from bayescompare.scores.folds import Fold, score_folds, unconverged_warning
 from bayescompare.scores.score import Score
@@ -118,9 +119,15 @@ def largest_pareto_k(draws: int) -> float:
 
 def scores_from_draws(fit: Fit, rows: Indices) -> dict[str, Score]:
     """PSIS-LOO by ArviZ, and WAIC."""
-    data, draws = fit.data.take(rows), fit.draws()
-    blocks = predict(draws, fit.problem.design, data.inputs).blocks()
-    efficiency = _relative_efficiency(fit)
+    data = fit.data.take(rows)
+    blocks = predict(fit.posterior, fit.problem.design, data.inputs).blocks()
+    if narrowed := Narrowed.of(fit.posterior):  # draws of all the weights would take gigabytes
+        draws = narrowed.posterior.draw(np.random.default_rng([fit.seed, *b"importance"]))
+        blocks = ((block, narrowed.training_rows(query)) for block, query in blocks)
+        efficiency = _relative_efficiency([draws.weights])
+    else:
+        draws, posterior = fit.draws(), fit.arviz_groups(False, False, rows=slice(0))["posterior"]
+        efficiency = _relative_efficiency([values for dims, values in posterior.values() if dims[:2] == SAMPLE])
     parts = [_importance_sample(draws.mixture(query), data.t[block], efficiency) for block, query in blocks]
     elpd, mean, pit, pareto_k, lppd, variance = np.concatenate(parts, axis=1)
     largest_k = largest_pareto_k(math.prod(draws.shape))
@@ -138,12 +145,10 @@ def scores_from_draws(fit: Fit, rows: Indices) -> dict[str, Score]:
     }
 
 
-def _relative_efficiency(fit: Fit) -> float:
+def _relative_efficiency(variables: list[Array]) -> float:
     """r_eff as `az.loo` takes it: the mean ESS of the posterior's variables, over the number of draws."""
     from arviz_stats.base import array_stats
 
-    posterior = fit.arviz_groups(False, False, rows=slice(0))["posterior"]
-    variables = [values for dims, values in posterior.values() if dims[:2] == SAMPLE]
     chains = np.dstack(variables).transpose(2, 0, 1)
     if len(chains) > MOST_VARIABLES:
         chains = chains[:: math.ceil(len(chains) / MOST_VARIABLES)]

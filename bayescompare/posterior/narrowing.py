@@ -1,0 +1,55 @@
+"""A posterior over far more weights than rows, restated with one weight for each direction that the data saw.
+
+One further weight stands for all the directions that they never saw, where w keeps its prior. That changes how
+quantities vary together, but not the distribution of any one of them.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bayescompare.algebra.spectral import SpectralSolver
+from bayescompare.algebra.spectrum import Spectrum
+from bayescompare.posterior.posteriors import Conditional, Posterior, Query
+
+MANY_WEIGHTS = 2500
+
+
+@dataclass(frozen=True, eq=False)
+class Narrowed:
+    wide: Conditional
+
+    @classmethod
+    def of(cls, posterior: Posterior) -> "Narrowed | None":
+        """None unless there is one group, with very many weights of which the data saw at most half."""
+        if not (isinstance(posterior, Conditional) and isinstance(posterior.solver, SpectralSolver)):
+            return None
+        spectrum = posterior.solver.spectrum
+        return cls(posterior) if spectrum.width >= max(MANY_WEIGHTS, 2 * spectrum.rank) else None
+
+    @property
+    def spectrum(self) -> Spectrum:
+        return self.wide.solver.spectrum
+
+    @cached_property
+    def posterior(self) -> Conditional:
+        """It answers the queries that the methods below give."""
+        rank, flat = self.spectrum.rank, self.spectrum.flat
+        flat = replace(flat, basis=np.zeros((flat.width, rank + 1)))
+        solver = SpectralSolver(replace(self.spectrum, directions=np.eye(rank + 1, rank), flat=flat))
+        return replace(self.wide, solver=solver)
+
+    def training_rows(self, query: Query) -> Query:
+        """These have no part in the unseen directions."""
+        seen = self.wide.projected(query) @ self.spectrum.directions
+        return query._replace(vectors=np.column_stack([seen, np.zeros(len(seen))]))
+
+    def single_weights(self, indices: slice) -> Query:
+        seen = self.spectrum.directions[indices]
+        unseen_square = 1 - np.einsum("wk,wk->w", seen, seen)
+        for place in np.flatnonzero(unseen_square < 1e-3):  # the subtraction has lost digits
+            unit = np.eye(1, self.spectrum.width, indices.start + place)
+            unseen_square[place] = self.wide.solver.outside_group(unit, 0).item()
+        vectors, count = np.column_stack([seen, np.sqrt(unseen_square)]), len(seen)
+        return Query(vectors, np.zeros((count, self.spectrum.flat.width)), np.zeros((count, 1)), np.zeros(count))
