@@ -123,6 +123,8 @@ def elbo_path(comparison: Comparison, ax: Axes | None = None) -> Figure:
         plain_log_ticks(ax.xaxis)
     span = np.ptp(marks) or 1.0
     ax.set(xlabel="step", ylabel="ELBO", ylim=(min(marks) - span, max(marks) + span / 5))
+    if max(lengths) == 1:  # as when the optimum was found without steps
+        ax.set(xlabel="", xticks=[])
     ax.ticklabel_format(axis="y", useOffset=False, style="plain")
     legend_above(ax)
     return figure
