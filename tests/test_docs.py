@@ -17,7 +17,8 @@ def blocks(page):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/tutorial.md", "docs/api.md", "docs/model.md", "docs/coming-from.md"]
+    "page",
+    ["README.md", *(f"docs/{name}.md" for name in ("tutorial", "api", "model", "coming-from", "formulas", "scores"))],
 )
 def test_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -117,7 +117,7 @@ def _by_column_gram(blocks: Blocks) -> Decomposition | None:
     squares = gram.diagonal()[1:].copy()
     _require_in_range(squares)
     total_weight = gram[0, 0]
-    means = gram[0, 1:] * (blocks.centred / total_weight)
+    means = gram[0, 1:] / total_weight if blocks.centred else np.zeros(len(squares))
     gram = gram[1:, 1:] - total_weight * means[:, None] * means
     eigenvalues, directions = np.linalg.eigh(gram[:-1, :-1])
     largest = max(eigenvalues.max(initial=0), squares[:-1].max(initial=0))
@@ -140,7 +140,7 @@ def _by_column_gram(blocks: Blocks) -> Decomposition | None:
 def _by_row_gram(blocks: Blocks) -> Decomposition | None:
     joined = blocks.build(slice(0, blocks.rows))[:, 1:]
     _require_in_range(np.einsum("ij,ij->j", joined, joined))
-    means = joined.sum(axis=0) * (blocks.centred / blocks.rows)
+    means = joined.mean(axis=0) if blocks.centred else np.zeros(joined.shape[1])
     joined -= means
     basis, target = joined[:, :-1], joined[:, -1]
     eigenvalues, left = np.linalg.eigh(basis @ basis.T)

@@ -236,7 +236,8 @@ def _weigh(survey: Survey) -> Lattice:
             open_below, open_above = joint[:, [0, -1]].max(axis=0) > joint.max() - DEPTH - 2
             if not (open_below or open_above):
                 break
-            below, above = below * (1 + open_below), above * (1 + open_above)
+            below = 2 * below if open_below else below
+            above = 2 * above if open_above else above
     # Nodes of little mass are there for the variances, which need all of their β.
     node, column = np.nonzero(joint > np.minimum(joint.max() - DEPTH - MARGIN, joint.max(axis=1) - MARGIN)[:, None])
     weighty = joint.max(axis=1)[node] > peak - 600

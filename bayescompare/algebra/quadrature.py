@@ -104,7 +104,8 @@ def _weigh(curves: Curves, priors: Priors, ridge: Ridge, accuracy: Accuracy) -> 
             open_below, open_above = mass[[0, -1]].max(axis=(1, 2)) > math.exp(-accuracy.depth)
             if not (open_below or open_above):
                 break
-            below, above = below * (1 + open_below), above * (1 + open_above)
+            below = 2 * below if open_below else below
+            above = 2 * above if open_above else above
     total, axis = mass.sum(axis=(0, 2)), ridge.log_ratios[:, 0]
     evidence = peak[:, 0] + np.log(total * (axis[1] - axis[0]))
     return Nodes(axis, ridge.log_beta, spread, offsets, np.moveaxis(mass / total[:, None], 0, -1), evidence)
@@ -149,7 +150,10 @@ def _scan(curves: Curves, priors: Priors, depth: float) -> Ridge:
             return ridge
         if (open_below and low < -FARTHEST) or (open_above and high > FARTHEST):
             raise FloatingPointError("The posterior of α/β reaches beyond 1e±280. Use a narrower hyperprior.")
-        low, high = low - 2 * depth * open_below, high + 2 * depth * open_above
+        if open_below:
+            low -= 2 * depth
+        if open_above:
+            high += 2 * depth
 
 
 def _ridge(curves: Curves, priors: Priors, log_ratio: Array) -> Ridge:
