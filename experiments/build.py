@@ -2,7 +2,7 @@
 
     uv run python -m experiments.build
 
-Trials are kept, so a second run only redraws.
+Trials are kept, so a second run does little but redraw. Nothing is written if the results contradict a claim.
 """
 
 import argparse
@@ -10,47 +10,73 @@ import shutil
 import time
 import warnings
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import bayescompare as bc
-from bayescompare.report.document import Bullets, Code, Document, Link, Section
+from bayescompare.report.as_markdown import escape
+from bayescompare.report.document import Document, Section
 from bayescompare.report.writers import write_markdown
-from experiments.pages import atlas, model_selection, outlier_puzzle, real_data
+from bayescompare.study.grid import plan_study
+from experiments.grids import write_grids
+from experiments.pages import ard, atlas, calibration, model_selection, outlier_puzzle, real_data, remedies, reml
 from experiments.pages.statements import UnmetClaim
 
 ROOT = Path(__file__).parents[1]
 STUDIES = sorted((ROOT / "experiments" / "studies").glob("*.toml"))
-REPORTS = {"outliers": outlier_puzzle, "atlas": atlas, "model-selection": model_selection, "real-data": real_data}
+PAGES = {
+    "reml": reml,
+    "ard": ard,
+    "atlas": atlas,
+    "remedies": remedies,
+    "calibration": calibration,
+    "real-data": real_data,
+    "outliers": outlier_puzzle,
+    "model-selection": model_selection,
+}
+INDEX = """\
+# Findings
+
+The evidence approximation fixes the precisions α and β where the marginal likelihood is highest. For a mixed model that
+is REML. Full Bayes integrates over them, by quadrature (`exact`) or by NUTS. All intervals are nominally 90%.
+
+{findings}
+
+`uv run python -m experiments.build` runs [the studies](../experiments/studies), checks the pages' claims against them,
+and writes these pages and [the full grids](grids). Computed with {versions}.
+"""
 
 
-def run_studies(folder):
+def run_studies(folder, workers):
     results = {}
     for path in STUDIES:
         started = time.perf_counter()
-        results[path.stem] = bc.run_study(path, folder / path.stem)
+        if plan_study(path).file.replicates:
+            results[path.stem] = bc.run_study(path, folder / path.stem, workers=workers)
+        else:  # a comparison takes seconds, and would refuse a folder that holds an earlier version of it
+            with TemporaryDirectory() as scratch:
+                results[path.stem] = bc.run_study(path, scratch)
         print(f"{path.stem}: {time.perf_counter() - started:.0f} s", flush=True)
     return results
 
 
 def write_reports(results, folder):
-    sections = []
-    for name, module in REPORTS.items():
-        title, findings, body = module.report(results)
+    pages = {name: module.report(results) for name, module in PAGES.items()}
+    for name, page in pages.items():
         shutil.rmtree(folder / f"{name}-images", ignore_errors=True)
-        write_markdown(Document(title, (Section("", (Bullets(findings),)), *body)), folder / f"{name}.md")
-        sections.append(Section(title, (Bullets(findings), Link("Read the report", f"{name}.md"))))
-    versions = ", ".join(f"{name} {version}" for name, version in results["atlas-size"].manifest.versions.items())
-    rebuild = (
-        "Every number here comes from the study files in experiments/. This runs them all and writes these pages:",
-        Code("uv run python -m experiments.build"),
-        f"Computed with {versions}.",
-    )
-    write_markdown(Document("Findings", (*sections, Section("Rebuilding", rebuild))), folder / "README.md")
+        write_markdown(Document(page.title, (Section("", (page.headline,)), *page.sections)), folder / f"{name}.md")
+    shutil.rmtree(folder / "grids", ignore_errors=True)
+    write_grids(results, folder / "grids")
+    findings = "\n".join(f"- **[{page.title}]({name}.md)** {escape(page.headline)}" for name, page in pages.items())
+    used = results["atlas-size"].manifest.versions
+    versions = ", ".join(f"{name} {used[name]}" for name in ("bayescompare", "numpy", "pymc", "nutpie"))
+    (folder / "README.md").write_text(INDEX.format(findings=findings, versions=versions), encoding="utf-8")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--out", type=Path, default=ROOT / "reports")
     parser.add_argument("--results", type=Path, default=ROOT / "bayescompare-results", help="where trials are kept")
+    parser.add_argument("--workers", type=int, help="by default one for each core")
     arguments = parser.parse_args()
     warnings.simplefilter("error", UnmetClaim)
-    write_reports(run_studies(arguments.results), arguments.out)
+    write_reports(run_studies(arguments.results, arguments.workers), arguments.out)

@@ -1,1 +1,1 @@
-"""Each page of reports/ is a module whose `report(results)` gives its title, findings and sections."""
+"""Each page of reports/ is a module whose `report(results)` gives a `Page`."""

@@ -3,12 +3,12 @@
 from functools import partial
 
 from bayescompare.basics.tables import Table
-from bayescompare.report.document import Plot, Section
+from bayescompare.report.document import Bullets, Plot, Section
 from bayescompare.report.study_figures import against_axis, choices_along
 from bayescompare.report.study_metrics import Metric
 from bayescompare.study import summary
 from bayescompare.study.summary import CRITERION_NAMES, Summary
-from experiments.pages.statements import claim, mean, percent, studies_run
+from experiments.pages.statements import Page, claim, mean, percent, studies_run
 
 LOSSES = [
     Metric("mean loss, nats a row", "test_loss", summary.mean, log=True),
@@ -44,15 +44,15 @@ def report(results):
     claim(loss.loc[evidence, 50] < loss.loc[loo, 50] and loss.loc[evidence, 200] > 2 * loss.loc[loo, 200], "they cross")
     claim((loss.loc["elpd_validation"] > loss.loc[loo]).all(), "a validation set always costs more than LOO")
     claim((loss.loc[loo] / loss.min()).max() < 2, "LOO is within twice the best everywhere")
+    lead = at(loo, 50).test_loss.to_numpy() - at(evidence, 50).test_loss.to_numpy()
     findings = (
         f"On 10 rows AIC and BIC overfit, mostly choosing degree {at('aic', 10).weights.mode()[0]}. AIC's choice costs "
         f"{cost('aic', 10)} nats a test row, against {cost(loo, 10)} for LOO and {cost(evidence, 10)} for the marginal "
         "evidence.",
-        f"On 50 rows the evidence chooses better than LOO ({cost(evidence, 50)} against {cost(loo, 50)}). On 200 it "
-        f"chooses worse ({cost(evidence, 200)} against {cost(loo, 200)}), because it keeps to the cubic on "
+        f"On 50 rows the evidence's choice costs {mean(at(loo, 50).assign(lead=lead), 'lead')} less than LOO's. On 200 "
+        f"it chooses worse ({cost(evidence, 200)} against {cost(loo, 200)}), because it keeps to the cubic on "
         f"{percent(at(evidence, 200).weights == 3)} of datasets when degree 5 has become the usual best.",
-        "LOO and S-fold choose almost alike, and at every size cost under twice as much as the best criterion. A "
-        "single validation set costs more than LOO at every size.",
+        "A single validation set costs more than LOO at every size.",
     )
     claim(at(loo, 200).best_basis.mode()[0] == "poly_5", "degree 5 is the usual best on 200 rows")
     candidates = result.manifest.study["candidates"]
@@ -79,4 +79,9 @@ def report(results):
         "most likely made the data, which need not be the one that now predicts best.",
     )
     sections = Section("What is chosen", choices), Section("What it costs", costs)
-    return "Model selection", findings, (*sections, studies_run(results, "selection-sinusoid"))
+    headline = (
+        f"On 10 rows AIC's choice of degree costs {loss.loc['aic', 10]:.2f} nats a row, against "
+        f"{loss.loc[loo, 10]:.2f} for LOO's. At every size LOO costs under twice as much as the best criterion."
+    )
+    opening = Section("", (Bullets(findings),))
+    return Page("Model selection", headline, (opening, *sections, studies_run(results, "selection-sinusoid")))

@@ -9,13 +9,13 @@ from bayescompare import report as figures
 from bayescompare.basics.phrases import number, with_error
 from bayescompare.basics.tables import Table
 from bayescompare.jobs.comparison.tables import methods_table
-from bayescompare.report.document import Plot, Section
+from bayescompare.report.document import Bullets, Plot, Section
 from bayescompare.report.study_figures import over_two_axes
 from bayescompare.report.study_metrics import Metric
 from bayescompare.report.style import GREY, method_look, new_figure
 from bayescompare.scores.score import paired
 from bayescompare.study.summary import Summary, median
-from experiments.pages.statements import claim, percent, spread, studies_run
+from experiments.pages.statements import Page, claim, percent, spread, studies_run
 
 TRUTH = bc.simulate_outliers().noise_free
 OUTLYING = slice(100, None)
@@ -73,7 +73,7 @@ def report(results):
     by_draw = draws.pivot(index="replicate", columns=["noise", "method"], values="truth_rmse")
     cells = sweep.trials.pivot_table("truth_rmse", ["outliers", "outlier_size"], ["noise", "method"], "median")
     gap = (cells["gaussian", "evidence"] / cells["gaussian", "exact"] - 1).abs().max()
-    gross, slight = (cells["student-t", "nuts"].unstack()[sizes] for sizes in ([0.1, 1, 10], 0.01))
+    gross, slight = (cells["student-t", "nuts"].unstack()[sizes] for sizes in ([0.1, 1], 0.01))
     claim(gaussian.verdict.agreements["evidence"].agrees, "the evidence agrees with full Bayes")
     claim(truth_rmse(heavy) < truth_rmse(best) / 10, "Student-t noise beats the best α/β tenfold")
     claim((by_draw["student-t", "nuts"] < by_draw["gaussian", "exact"] / 10).all(), "it does so on every draw")
@@ -148,8 +148,8 @@ def report(results):
             "More outliers, and larger ones",
             (
                 "Size 1 is the original height above the line. With Gaussian noise the error grows with both number "
-                f"and size, and in no cell does the evidence's differ from full Bayes's by over {gap:.0%}. Student-t "
-                f"noise keeps the median error to at most {gross.max().max():.1f} at sizes from 0.1 up, even with 40 "
+                f"and size, and in no cell does the evidence's differ from full Bayes's by over {gap:.1%}. Student-t "
+                f"noise keeps the median error to at most {gross.max().max():.1f} at sizes 0.1 and 1, even with 40 "
                 "outliers beside the 100 clean rows. It does not help with many slight ones, a few noise sds high, "
                 f"which pass for data: 40 of size 0.01 leave an error of {slight[40]:.1f}.",
                 Plot(
@@ -161,4 +161,8 @@ def report(results):
         ),
         studies_run(results, "outliers-gaussian", "outliers-student-t", "outliers-draws", "outliers-sweep"),
     )
-    return "The outlier puzzle", findings, sections
+    headline = (
+        "The evidence's line through the outlier data looks bad, but full Bayes gives the same line. Student-t noise "
+        f"cuts the error from {truth_rmse(evidence):.0f} to {truth_rmse(heavy):.1f}."
+    )
+    return Page("The outlier puzzle", headline, (Section("", (Bullets(findings),)), *sections))

@@ -1,123 +1,138 @@
 """A rule that foretells the verdict from the evidence fit alone, and a check of the verdict's thresholds."""
 
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import PercentFormatter
 
-from bayescompare.basics.phrases import number
 from bayescompare.basics.tables import Table
-from bayescompare.report.document import Section
-from bayescompare.scores.agreement import FEW_SPARE_ROWS, LARGEST_KL
-from experiments.pages.statements import claim, mean, percent, share
+from bayescompare.report.document import Plot, Section
+from bayescompare.report.style import GREY, method_look, new_figure
+from bayescompare.scores.distance import LARGEST_KL
+from bayescompare.scores.intervals import LARGEST_SHIFT, LENGTH_RATIOS
+from bayescompare.study import summary
+from experiments.pages.curves import Panel, curves
+from experiments.pages.statements import at, claim, estimate, mean, percent
 
 
 class Rule(NamedTuple):
-    """Trust the evidence if γ and n − γ are at least these, and the guessed sd of ln α/β is at most this."""
+    """Trust the evidence if γ and n − γ are at least these."""
 
-    determined: float = 0
-    spare: float = 0
-    sd: float = np.inf
+    determined: float
+    spare: float
 
-    def trusts(self, determined, count):
-        return (
-            (determined >= self.determined)
-            & (count - determined >= self.spare)
-            & (guessed_sd(determined, count) <= self.sd)
-        )
+    def trusts(self, trials):
+        determined = trials.effective_parameters
+        return (determined >= self.determined) & (trials["count"] - determined >= self.spare)
 
     def errors(self, trials):
         """The share of divergent datasets that it trusts, and of agreeing ones that it does not."""
-        trusted, agrees = self.trusts(trials.effective_parameters, trials["count"]), trials.agrees.astype(bool)
+        trusted, agrees = self.trusts(trials), trials.agrees.astype(bool)
         return trusted[~agrees].mean(), 1 - trusted[agrees].mean()
-
-    def __str__(self):
-        if self.sd < np.inf:
-            return f"√(2/γ + 2/(n − γ)) ≤ {self.sd:g}"
-        return f"γ ≥ {self.determined:g} and n − γ ≥ {self.spare:g}"
-
-
-@np.errstate(divide="ignore")
-def guessed_sd(determined, count):
-    return np.sqrt(np.divide(2, determined) + np.divide(2, count - determined))
 
 
 def choose(trials):
-    """The best rule of each form: the one with the least sum of its two error rates."""
-    by_sd = [Rule(sd=limit / 10) for limit in range(3, 21)]
-    by_counts = [Rule(*limits) for limits in product([0.5, 0.9, 1.5, 2, 3, 5, 8], range(5, 55, 5))]
-    return [min(rules, key=lambda rule: sum(rule.errors(trials))) for rules in (by_sd, by_counts)]
+    """The rule with the least sum of its two error rates."""
+    rules = [Rule(*limits) for limits in product([0.5, 0.9, 1.5, 2, 3, 5, 8], range(5, 55, 5))]
+    return min(rules, key=lambda rule: sum(rule.errors(trials)))
 
 
 def rule_section(chosen_on, tried_on):
-    by_sd, by_counts = choose(chosen_on)
+    rule, grids = choose(chosen_on), {"rows and features": chosen_on, "signal, correlation and bases": tried_on}
     rows = tuple(
-        (str(rule), *(f"{rate:.0%}" for trials in (chosen_on, tried_on) for rate in rule.errors(trials)))
-        for rule in (by_sd, by_counts)
+        (name, f"{len(fits):,}", *(f"{rate:.0%}" for rate in rule.errors(fits))) for name, fits in grids.items()
     )
-    claim(sum(by_counts.errors(tried_on)) < sum(by_sd.errors(tried_on)), "the rule on counts is the better")
-    inside = tried_on[~tried_on.on_boundary.astype(bool)]
-    narrowness = (inside.exact_sd / guessed_sd(inside.effective_parameters, inside["count"])).quantile([0.5, 0.95])
-    trusted = tried_on[by_counts.trusts(tried_on.effective_parameters, tried_on["count"])]
-    missed = trusted[~trusted.agrees.astype(bool)]
+    trusted = tried_on[rule.trusts(tried_on)]
+    claim(rule.errors(tried_on)[0] > 2 * rule.errors(chosen_on)[0], "the rule does worse on other data")
+    fits = pd.concat([fits.assign(grid=name) for name, fits in grids.items()], ignore_index=True)
+    ends = [5, 10, 20, 30, 50, 100]
+    fits["spare_rows_up_to"] = pd.cut(fits["count"] - fits.effective_parameters, [-1, *ends], labels=ends).astype(int)
+    panels = [Panel("predictions agree", fits, "predictions_agree"), Panel("weights agree", fits, "weights_agree")]
     blocks = (
-        "A dataset diverges if the evidence fit fails any of the verdict's three tests. A miss is a divergent dataset "
-        "that the rule trusts, and a false alarm an agreeing one that it does not. Each rule's limits were chosen on "
-        f"the {len(chosen_on):,} datasets of the first grid, and then tried on {len(tried_on):,} others with other "
-        "sizes, signal, correlation and bases, under the default hyperprior.",
+        f"With γ well-determined parameters and n rows less one, trust the evidence if γ ≥ {rule.determined:g} and the "
+        f"spare rows n − γ ≥ {rule.spare:g}. These limits have the least sum of misses and false alarms on the grid of "
+        "rows and features. On the other grids the rule does much worse. Of the fits that it trusts there, "
+        f"{percent(trusted.predictions_agree)} agree on predictions and {percent(trusted.weights_agree)} on the "
+        "weights. The exact posterior takes milliseconds, so the comparison itself is the better habit.",
+        Plot(
+            "spare-rows",
+            "Agreement against n − γ.",
+            partial(curves, [panels], "spare_rows_up_to", "grid", labels=["share of datasets"]),
+        ),
         Table(
-            "Rules of thumb",
-            ("trust the evidence if", "misses, first grid", "false alarms", "misses, other data", "false alarms "),
+            "The rule's errors",
+            ("grids of", "datasets", "divergent but trusted", "agreeing but not trusted"),
             rows,
         ),
-        f"The first is a guess at the sd of ln α/β. Off the boundaries, the exact posterior is {narrowness[0.5]:.1f} "
-        f"times as wide at the median, and over {narrowness[0.95]:.1f} times as wide for one dataset in twenty. It "
-        "also asks the wrong question: with one strong feature α is vague, but then α hardly matters.",
-        f"Where the second rule trusts the evidence on the other data, its mean gain over full Bayes is "
-        f"{mean(trusted, 'gain')} nats a row, and its intervals cover {percent(trusted.test_coverage)} of new targets. "
-        f"Of its misses there, {percent(~missed.weights_agree.astype(bool))} fail on the weights and "
-        f"{percent(~missed.predictions_agree.astype(bool))} on predictions. The rule is a screen, and since the exact "
-        "posterior takes about a millisecond, the check itself is the better habit.",
     )
-    return by_counts, Section("A rule of thumb", blocks)
+    return Section("Counting spare rows is only a screen", blocks)
 
 
-def thresholds_section(evidence, nuts):
-    bands = evidence.groupby(pd.cut(evidence.kl, [0, 0.001, 0.003, LARGEST_KL, 0.03, 0.1, 1]))
-    rows = tuple(
-        (
-            f"{band.left:g} to {band.right:g}",
-            f"{len(group):,}",
-            mean(group, "gain"),
-            number(group.gain.abs().median(), 2),
-            share(group, "test_coverage"),
-        )
-        for band, group in bands
+def with_shortfalls(trials):
+    """The evidence's fits, with their coverage less that of full Bayes on the same data."""
+    own, full = (at(trials, method=method).reset_index(drop=True) for method in ("evidence", "exact"))
+    assert own.seed.equals(full.seed)
+    return own.assign(
+        weight_gap=own.weight_coverage - full.weight_coverage, target_gap=own.test_coverage - full.test_coverage
     )
-    passed, failed = (evidence[evidence.weights_agree == flag] for flag in (True, False))
-    ratio_passes = evidence.ratio_agrees.astype(bool)
-    others_pass = (evidence.weights_agree & evidence.predictions_agree).astype(bool)
-    close = evidence[evidence.kl < LARGEST_KL]
-    far = evidence[evidence.kl >= LARGEST_KL]
-    claim(close.gain.mean() > -0.005 and close.test_coverage.mean() > 0.88, "little is lost under the KL threshold")
-    claim(passed.weight_coverage.mean() > 0.87 > 0.75 > failed.weight_coverage.mean(), "the weights' test separates")
+
+
+def draw_thresholds(fits):
+    figure, look = new_figure(2.9), method_look("evidence")
+    panels = (
+        ("kl", [0, 0.001, 0.003, LARGEST_KL, 0.03, 0.1, 1], LARGEST_KL, "target_gap"),
+        ("sd_ratio_min", [0, 0.5, 0.6, 0.7, LENGTH_RATIOS[0], 0.9, 0.95, 1], LENGTH_RATIOS[0], "weight_gap"),
+    )
+    left, right = axes = figure.subplots(1, 2)
+    for ax, (measure, edges, threshold, gap) in zip(axes, panels, strict=True):
+        for band, cell in fits.groupby(pd.cut(fits[measure], edges, labels=False, include_lowest=True)):
+            value, low, high = estimate(cell, gap, summary.mean)
+            ax.vlines(band + 0.5, low, high, color=look.color)
+            ax.plot(band + 0.5, value, markersize=4, **look.points)
+        ax.axvline(edges.index(threshold), color=GREY, linestyle="--", linewidth=0.8)
+        ax.axhline(0, color=GREY, linewidth=0.7)
+        ax.set_xticks(np.arange(len(edges)), [f"{edge:g}" for edge in edges], fontsize=8)
+        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0, symbol=""))
+    left.set(title="new targets", xlabel="KL from full Bayes", ylabel="coverage less full Bayes's,\nin points")
+    right.set(title="true weights", xlabel="shortest interval, over full Bayes's")
+    return figure
+
+
+def thresholds_section(trials, nuts):
+    fits = with_shortfalls(trials)
+    close, far = fits[fits.predictions_agree], fits[~fits.predictions_agree]
+    passed, failed = fits[fits.weights_agree], fits[~fits.weights_agree]
+    long_enough = fits[fits.sd_ratio_min >= LENGTH_RATIOS[0]]
+    shifted, centred = (long_enough[(long_enough.weight_shift > LARGEST_SHIFT) == flag] for flag in (True, False))
+    ratio_alone = (fits.weights_agree & fits.predictions_agree & ~fits.ratio_agrees).sum()
+
+    def short(cell, gap):
+        return f"{-100 * cell[gap].mean():.1f}"
+
+    claim(close.gain.mean() > -0.005 and close.target_gap.mean() > -0.02, "little is lost under the KL threshold")
+    claim(passed.weight_gap.mean() > -0.03 > -0.15 > failed.weight_gap.mean(), "the weights' test separates")
+    claim(abs(shifted.weight_gap.mean() - centred.weight_gap.mean()) < 0.02, "a shift alone costs no coverage")
+    claim(ratio_alone < 0.001 * len(fits), "the test on α/β adds almost nothing")
     blocks = (
-        "The thresholds were held against what they stand for, on the evidence fits of all those datasets.",
-        Table(
-            "Predictions, by KL from full Bayes (up to 1)",
-            ("KL", "datasets", "mean gain", "median size of the gain", "coverage of new targets"),
-            rows,
+        f"The verdict faults predictions at a KL of {LARGEST_KL} from full Bayes. Among {len(fits):,} evidence fits, "
+        f"those under it gain {mean(close, 'gain')} nats a row, and cover new targets {short(close, 'target_gap')} "
+        f"points less often than full Bayes. Those over it fall {short(far, 'target_gap')} points short. The verdict "
+        f"faults the weights if an interval is under {LENGTH_RATIOS[0]} or over {LENGTH_RATIOS[1]} times as long as "
+        f"full Bayes's, or a median is {LARGEST_SHIFT} sd away. Fits that pass cover true weights "
+        f"{short(passed, 'weight_gap')} points less often than full Bayes, and those that fail "
+        f"{short(failed, 'weight_gap')}. Sampling noise raises few alarms: NUTS passes all three tests on "
+        f"{nuts.agrees.sum()} of {len(nuts)} datasets.",
+        Plot(
+            "thresholds",
+            "What the evidence loses, in bands of each measure. The dashed lines are the thresholds.",
+            partial(draw_thresholds, fits),
         ),
-        f"Under the KL threshold of {LARGEST_KL}, the mean gain is {mean(close, 'gain')} nats a row, and above it the "
-        "loss and the shortfall in coverage grow steadily. Where the weights pass, 90% intervals hold "
-        f"{percent(passed.weight_coverage.dropna())} of the true weights, and where they fail "
-        f"{percent(failed.weight_coverage.dropna())}. Sampling noise alone trips none of the tests much: NUTS passed "
-        f"all three on {percent(nuts.agrees)} of its {len(nuts)} datasets. So the thresholds stand.",
-        f"The test on α/β is the weakest. Of the datasets that fail it, {percent(evidence.on_boundary[~ratio_passes])} "
-        f"are on a boundary, and of those that pass it, {percent(~others_pass[ratio_passes])} still fail another test. "
-        "An α/β in the middle of a wide posterior is no reason to trust the intervals. The verdict blames too few rows "
-        f"when n − γ < {FEW_SPARE_ROWS:g}, which holds for "
-        f"{percent(far['count'] - far.effective_parameters < FEW_SPARE_ROWS)} of the datasets over the KL threshold.",
+        "The losses grow smoothly, so the thresholds are conventions, and a fit just beyond one loses a few points. "
+        f"Two tests say little about coverage. Of these fits, {ratio_alone} failed the test on α/β alone. And where "
+        f"all intervals are long enough, the shortfall is {short(shifted, 'weight_gap')} points with a shifted median "
+        f"and {short(centred, 'weight_gap')} without. All this is for one α and Gaussian noise.",
     )
-    return Section("The verdict's thresholds", blocks)
+    return Section("The verdict's thresholds part small losses from large ones", blocks)

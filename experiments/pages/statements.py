@@ -1,13 +1,22 @@
-"""What the reports share: numbers with their Monte Carlo errors, and a guard on what the prose says of them."""
+"""What the pages share: numbers with their Monte Carlo errors, and a guard on what the prose says of them."""
 
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 
 from bayescompare.basics.phrases import number, with_error
-from bayescompare.report.document import Bullets, Section
+from bayescompare.basics.tables import Table
+from bayescompare.report.document import Link, Section
 from bayescompare.study import summary
-from bayescompare.study.summary import ERRORS
+from bayescompare.study.summary import ERRORS, Statistic, Summary
+
+
+class Page(NamedTuple):
+    title: str
+    headline: str
+    """Its entry in reports/README.md."""
+    sections: tuple[Section, ...]
 
 
 class UnmetClaim(UserWarning):
@@ -15,29 +24,53 @@ class UnmetClaim(UserWarning):
 
 
 def claim(holds, what):
-    """A report's wording is fixed and its numbers are not, so stop if they part."""
+    """A page's wording is fixed and its numbers are not, so stop if they part."""
     if not holds:
         warnings.warn(f"The results no longer show that {what}. Rewrite that part.", UnmetClaim, stacklevel=2)
 
 
-def _estimate(estimator, trials, column):
+def trials_of(result):
+    """With each trial's `gain` in test log score over full Bayes, and whether it `agrees` on all three tests."""
+    trials = result.trials.copy()
+    if "test_log_score" in trials:
+        trials["gain"] = Summary(result).values("test_gain")
+    if "weights_agree" in trials:
+        trials["agrees"] = trials.ratio_agrees & trials.weights_agree & trials.predictions_agree
+    return trials
+
+
+def at(trials, **values):
+    for column, value in values.items():
+        trials = trials[trials[column] == value]
+    return trials
+
+
+def estimate(trials, column, estimator=summary.share):
     rows = trials[trials[column].notna()]
+    if rows.empty:
+        return Statistic(np.nan, np.nan, np.nan)
     return estimator(rows[column].to_numpy(float), rows["replicate"].to_numpy())
 
 
 def mean(trials, column):
     """With one standard error."""
-    centre, _, high = _estimate(summary.mean, trials, column)
+    centre, _, high = estimate(trials, column, summary.mean)
     return with_error(centre, (high - centre) / ERRORS) if high > centre else number(centre)
 
 
-def share(trials, column):
-    centre, _, high = _estimate(summary.mean, trials, column)
-    return f"{centre:.0%}" + (f" ± {100 * (high - centre) / ERRORS:.0f}" if high - centre >= 0.01 else "")
-
-
 def percent(values):
-    return f"{np.mean(values):.0%}"
+    return f"{values.astype(float).mean():.0%}"
+
+
+def share(trials, column):
+    """With its 95% interval."""
+    centre, low, high = estimate(trials, column)
+    return f"{centre:.0%} ({100 * low:.0f}–{100 * high:.0f})"
+
+
+def span(shares):
+    low, high = f"{min(shares):.0%}", f"{max(shares):.0%}"
+    return low if low == high else f"{low} to {high}"
 
 
 def spread(values):
@@ -47,9 +80,21 @@ def spread(values):
 
 
 def studies_run(results, *names):
-    lines = []
+    rows = []
     for name in names:
         result = results[name]
-        claim(not (result.manifest.failed if hasattr(result, "manifest") else result.failures), f"none of {name} fails")
-        lines.append(f"experiments/studies/{name}.toml: {getattr(result, 'overview', 'one comparison.')}")
-    return Section("What was run", (Bullets(tuple(lines)), "Fits that did not converge are kept in every average."))
+        if hasattr(result, "manifest"):
+            saved = result.manifest
+            claim(not saved.failed, f"no trial of {name} fails")
+            rows.append((name, f"{len(saved.cells):,}", f"{saved.replicates:,}", f"{saved.unconverged:,}"))
+        else:
+            claim(not result.failures, f"no method of {name} fails")
+            rows.append((name, "1", "1", str(sum(not fit.converged for fit in result.fits.values()))))
+    blocks = (
+        Table("", ("study", "grid points", "datasets at each", "fits that did not converge"), tuple(rows)),
+        "No fit failed, and those that did not converge are kept. Unless a caption says otherwise, error bars and the "
+        "ranges after percentages are 95% Monte Carlo intervals, and ± is one standard error.",
+        Link("The study files", "../experiments/studies"),
+        Link("Every grid point, as CSV", "grids"),
+    )
+    return Section("What was run", blocks)
