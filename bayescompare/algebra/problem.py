@@ -34,6 +34,8 @@ class Problem:
     solver: Solver
     counts: Array | None = None
     """How many times each row occurs, if not once. The solver allows for that, but nothing that visits rows does."""
+    whole_ss: Array | None = None
+    """If some rows are held out, `scaling_ss` with them."""
 
     @property
     def spectrum(self) -> Spectrum:
@@ -82,12 +84,25 @@ class Problem:
         return np.where(whole > NEGLIGIBLE_SS * group_sums(removed, sizes), whole, 0.0)
 
     @cached_property
+    def scaling_ss(self) -> Array:
+        """The |Φ_g|² that scale the hyperpriors.
+
+        The data say nothing of a group that does not vary, so its scale cancels from the evidence. But it sets the
+        spread of predictions at other rows, and so must have the right units: those of the rows held out, if any.
+        """
+        if self.group_ss.all():
+            return self.group_ss
+        weights = self.data.inputs.weights
+        at_unit_variance = len(self.data) if weights is None else weights.sum()
+        return np.where(self.group_ss > 0, self.group_ss, at_unit_variance if self.whole_ss is None else self.whole_ss)
+
+    @cached_property
     def priors(self) -> Priors:
         return self.priors_of(self.model)
 
     def priors_of(self, model: Model) -> Priors:
         """That model's hyperpriors, scaled to these data."""
-        return _priors(model, np.array(self.spectrum.target_ss), self.group_ss, self.count, self.noise)
+        return model.priors(np.array(self.spectrum.target_ss), self.scaling_ss, self.count, self.noise.known)
 
     @cached_property
     def maxima(self) -> Maxima | None:
@@ -135,7 +150,8 @@ class Problem:
     def without(self, rows: Indices, solver: Solver | None = None) -> "Problem":
         """The same columns on the other rows, whose solver may be known already."""
         others = self.data.take(np.delete(np.arange(len(self.data)), rows))
-        return Problem(self.design, others, solver or reduce_rows(self.design, others, others.inputs.weights))
+        solver = solver or reduce_rows(self.design, others, others.inputs.weights)
+        return Problem(self.design, others, solver, whole_ss=self.scaling_ss)
 
     def leaving_out(self, rows: Indices | slice) -> LeftOut:
         inputs = self.data.inputs.take(rows)
@@ -150,7 +166,8 @@ class Problem:
     def priors_without(self, rows: LeftOut) -> Priors:
         """For each row, the hyperpriors as the other rows would scale them. Offsets are rows × 1 (× groups)."""
         target_ss, group_ss = self._sums_without(rows)
-        return _priors(self.model, target_ss[:, None], group_ss[:, None], self.count - 1, self.noise)
+        scaling_ss = np.where(group_ss > 0, group_ss, self.scaling_ss)
+        return self.model.priors(target_ss[:, None], scaling_ss[:, None], self.count - 1, self.noise.known)
 
     @np.errstate(divide="ignore", invalid="ignore")
     def can_downdate(self, rows: LeftOut) -> Mask:
@@ -166,11 +183,6 @@ class Problem:
         if not spectrum.interpolates:
             remainders.append(rows.slack - rows.residual**2 / spectrum.residual_ss)
         return np.min(remainders, axis=0) > np.clip(1e5 * spectrum.rounding, SMALLEST_REMAINDER, 0.1)
-
-
-def _priors(model: Model, target_ss: Array, group_ss: Array, count: int, noise: Noise) -> Priors:
-    # The data say nothing of a group that does not vary, and any proper prior for it integrates to one.
-    return model.priors(target_ss, np.where(group_ss > 0, group_ss, 1.0), count, noise.known)
 
 
 def solver_for(spectrum: Spectrum, sizes: tuple[int, ...]) -> Solver:

@@ -196,6 +196,7 @@ def as_inputs(X: Any, trained_on: Inputs, needed: Sequence[str]) -> Inputs:
         isinstance(X, Inputs)
         and X.numeric_names == trained_on.numeric_names
         and X.text.keys() == trained_on.text.keys()
+        and all(X.levels[name] <= trained_on.levels[name] for name in X.text)  # a new one may be a variant spelling
     ):
         return X.only(needed).weighted_like(trained_on)
     from bayescompare.data.reading.frames import inputs_from_objects  # imports Arrow

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +34,11 @@ class Inputs:
     @property
     def names(self) -> tuple[str, ...]:
         return (*self.numeric_names, *self.text)
+
+    @cached_property
+    def levels(self) -> dict[str, set[str]]:
+        """The distinct values of each text column."""
+        return {name: set(cells.tolist()) for name, cells in self.text.items()}
 
     def take(self, rows: slice | Indices) -> "Inputs":
         text = {name: cells[rows] for name, cells in self.text.items()}

@@ -38,6 +38,8 @@ def require_test(test: Dataset | None, data: Dataset, design: Design) -> None:
     require_test_scale(design.model, data, test)
     inputs = as_inputs(test, data.inputs, design.features)
     require_standard_errors(test.inputs.weights, design.noise.known)
+    if test.inputs.weights is None and data.inputs.weights is not None:
+        raise InputError("The training rows have weights, so the test rows need theirs too. Give them weights=….")
     if test.inputs.weights is not None and test.inputs.known_noise != design.noise.known:
         raise InputError("The test rows have standard errors, but the training rows have none. Give both or neither.")
     if design.model.formula:

@@ -39,10 +39,10 @@ class Mixture:
         return Mixture(self.location[:, kept], self.scale[:, kept], weight, dof)
 
     def variance(self) -> Array:
-        if self.dof is not None and self.dof.min() <= 2:
-            return np.full(len(self.location), np.inf)
-        inflation = 1.0 if self.dof is None else self.dof / (self.dof - 2)
         deviation = self.location - (self.location @ self.weight)[:, None]
+        if self.dof is not None and self.dof.min() <= 2:
+            return np.where(self.scale.any(axis=1), np.inf, deviation**2 @ self.weight)
+        inflation = 1.0 if self.dof is None else self.dof / (self.dof - 2)
         return (self.scale**2 * inflation + deviation**2) @ self.weight
 
     @np.errstate(over="ignore")
@@ -99,10 +99,16 @@ class Mixture:
         from scipy.special import ndtri, stdtrit
 
         levels = np.broadcast_to(probability, len(self.location))
-        if not self.scale.any():
+        has_density = self.scale.any(axis=1)
+        if not has_density.any():
             if np.ndim(probability) == 0:
                 return np.quantile(self.location, probability, axis=1)
             return np.array([np.quantile(draws, level) for draws, level in zip(self.location, levels, strict=True)])
+        if not has_density.all():  # Newton's method cannot move off a point mass
+            found = np.empty(len(levels))
+            for rows in np.flatnonzero(has_density), np.flatnonzero(~has_density):
+                found[rows] = self.take(rows).quantile(levels[rows] if np.ndim(probability) else probability)
+            return found
         column = np.reshape(probability, (-1, 1))
         standard = ndtri(column) if self.dof is None else stdtrit(self.dof, column)
         own = self.location + self.scale * standard

@@ -13,6 +13,7 @@ from bayescompare.basics.errors import InputError, describe, require_between, re
 from bayescompare.basics.phrases import counted
 from bayescompare.data.dataset import Dataset
 from bayescompare.posterior.fit import Fit, Fitter
+from bayescompare.posterior.marginals import predict
 from bayescompare.posterior.posteriors import RowScores
 from bayescompare.scores.score import Score
 
@@ -93,7 +94,7 @@ def score_folds(
             try:
                 refit = methods[method].run(training(), seed, part=number)
                 if len(held_out):
-                    parts[method].append(refit.predict(held_out).score(held_out.t))
+                    parts[method].append(score_held_out(refit, held_out))
                 unconverged[method] += not refit.converged
             except Exception as error:
                 failures[method] = f"a refit failed. {describe(error)}"
@@ -108,6 +109,11 @@ def score_folds(
         if data.clusters is not None:
             scores[method] = replace(scores[method], clusters=np.unique(data.clusters, return_inverse=True)[1])
     return scores, failures
+
+
+def score_held_out(refit: Fit, held_out: Dataset) -> RowScores:
+    """These rows were read with the training rows, so they need none of the matching that new rows get."""
+    return predict(refit.posterior, refit.problem.design, held_out.inputs).score(held_out.t)
 
 
 def score_test(fit: Fit, test: Dataset, rows: Indices | slice = slice(None)) -> Score:

@@ -15,7 +15,7 @@ from bayescompare.posterior.marginals import predict
 from bayescompare.posterior.mixture import Mixture
 from bayescompare.posterior.narrowing import Narrowed
 from bayescompare.posterior.posteriors import RowScores
-from bayescompare.scores.folds import Fold, score_folds, unconverged_warning
+from bayescompare.scores.folds import Fold, score_folds, score_held_out, unconverged_warning
 from bayescompare.scores.score import Score
 
 LARGEST_WAIC_VARIANCE = 0.4
@@ -107,7 +107,7 @@ def _by_downdates(fit: Fit, fitter: Fitter, rows: Indices) -> Score:
 def _by_refit(problem: Problem, fitter: Fitter, row: Indices) -> RowScores:
     held_out = problem.data.take(row)
     try:
-        return fitter.run(problem.without(row)).predict(held_out).score(held_out.t)
+        return score_held_out(fitter.run(problem.without(row)), held_out)
     except InputError as error:
         raise InputError(f"The rows other than line {held_out.lines[0]} cannot be fitted. {error}") from None
 

@@ -1,5 +1,6 @@
 """Which columns become features, and what their gaps may cost."""
 
+import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -20,6 +21,7 @@ MOST_DROPPED = 1 / 3
 """The share of the rows that such columns may cost together."""
 _MOST_DIFFERENT = 0.9
 """Labels that differ in a greater share of the rows identify them, even if a few rows were entered twice."""
+_CODE = re.compile(r"-?\d+(\.\d+)?")
 
 
 class Role(Enum):
@@ -100,17 +102,25 @@ class Features:
                 return "identifier: text that differs in every row"
             if role is Role.FOUND and len(counts) > _MOST_DIFFERENT * filled:
                 return "identifier: text that differs in nearly every row"
-        dropping = gaps
-        if total - filled > MOST_GAPS * total:
-            by_role = {Role.LISTED: levels.stated, Role.TERM: levels.stated | levels.empty}
-            dropping = by_role.get(role, np.zeros_like(gaps))
-            if kept := levels.counts(gaps & ~dropping):
-                self._gap_levels += [f"{name}[{label}] ({count:,})" for label, count in kept.items()]
-        elif role is Role.FOUND and filled < total and len(counts) == 1:
+        if role is Role.FOUND and 0 < total - filled <= MOST_GAPS * total and len(counts) == 1:
             return "constant where it is not empty"
         rows.features[name] = self.merged(name, levels, counts)
-        rows.cost(name, dropping)
+        rows.cost(name, self.dropping(name, levels, role))
         return None
+
+    def dropping(self, name: str, levels: Levels, role: Role) -> Mask:
+        """The gaps that cost their rows. The others are kept as levels, since NA may be meant as a label."""
+        observed = self.rows.observed
+        gaps = levels.gaps & observed
+        if np.count_nonzero(gaps) <= MOST_GAPS * np.count_nonzero(observed):
+            return gaps
+        if role is Role.TERM and all(map(_CODE.fullmatch, levels.counts(observed & ~gaps))):
+            return gaps
+        by_role = {Role.LISTED: levels.stated, Role.TERM: levels.stated | levels.empty}
+        dropping = by_role.get(role, np.zeros_like(gaps))
+        kept = [f"{name}[{label}] ({count:,})" for label, count in levels.counts(gaps & ~dropping).items()]
+        self._gap_levels += [level for level in kept if level not in self._gap_levels]
+        return dropping
 
     def merged(self, name: str, levels: Levels, counts: dict[str, int]) -> Levels:
         """With one spelling for each level."""

@@ -64,7 +64,7 @@ def matching_data(
 
 def _add_levels(rows: Rows, column: Column, trained_on: Inputs) -> None:
     """A gap that was a level in training is that level here."""
-    levels, known = read_levels(column, rows.options), set(np.unique(trained_on.text[column.name]).tolist())
+    levels, known = read_levels(column, rows.options), trained_on.levels[column.name]
     if not rows.options.takes_as_is(column.name) and (spellings := known_spellings(levels.labels, known)):
         pairs = listing([f"{variant!r} as {level!r}" for variant, level in spellings.items()], 5)
         rows.notes.append(f"In {column.name}, read {pairs}.")

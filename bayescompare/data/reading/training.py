@@ -66,7 +66,7 @@ def training_data(sheet: Sheet, target: Column, request: Request, options: ReadO
     _refuse_heavy_loss(rows, {column.name for column, role in roles.items() if role is Role.FOUND})
     if clustering:
         clusters = read_levels(clustering, options)
-        rows.cost(clustering.name, clusters.empty | clusters.stated)
+        rows.cost(clustering.name, features.dropping(clustering.name, clusters, Role.TERM))
         clusters = features.merged(clustering.name, clusters, clusters.counts(rows.observed & ~clusters.gaps))
     rows.notes += features.notes()
 

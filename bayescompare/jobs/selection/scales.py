@@ -19,10 +19,15 @@ def log_jacobian(transform: str, y: Array) -> Array:
 
 
 def require_raw(model: Model, data: Dataset) -> None:
-    """Refuse a target that is transformed already, or at which that model's scale has no finite density."""
+    """Refuse standard errors, a target that is transformed already, or one without a finite density on that scale."""
     formula = model.parsed_formula
     if formula is None or formula.transform is None:
         return
+    if data.inputs.known_noise:
+        raise InputError(
+            "The candidates' targets are on different scales, but standard errors belong to only one of them. "
+            "Give every formula the target that they are the standard errors of."
+        )
     if name_key(formula.target) != name_key(data.target_name):
         raise InputError(
             f"The candidates' targets are on different scales, so the data must hold {formula.target} itself, "
