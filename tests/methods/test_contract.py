@@ -72,10 +72,12 @@ def test_coefficients_reproduce_the_predictions(fit):
 def test_density_moments_and_quantiles_describe_one_distribution(fit):
     for row in (0, 2):
         one = fit.predict(NEW.iloc[[row]])
-        targets = one.mean + one.sd * np.sinh(np.linspace(-3.5, 3.5, 141))
+        targets = one.mean + (one.q95 - one.q05) / 3.29 * np.sinh(np.linspace(-3.5, 3.5, 141))
         density = np.exp(fit.predict(NEW.iloc[[row] * 141]).log_density(targets))
         assert integrate.simpson(density, x=targets) == approx(1, abs=1e-3)
-        assert integrate.simpson(density * (targets - one.mean) ** 2, x=targets) == approx(one.sd**2, rel=0.03)
+        variance = integrate.simpson(density * (targets - one.mean) ** 2, x=targets)
+        has_variance = fit.nu is None or fit.to_arviz().posterior["nu"].min() > 2
+        assert one.sd**2 == approx(variance if has_variance else np.inf, rel=0.03)
         cumulative = integrate.cumulative_simpson(density, x=targets, initial=0)
         assert np.interp([one.q05, one.median, one.q95], targets, cumulative).ravel() == approx(
             [0.05, 0.5, 0.95], abs=5e-3
@@ -83,8 +85,14 @@ def test_density_moments_and_quantiles_describe_one_distribution(fit):
 
 
 def test_an_unseen_level_gets_the_priors_variance(fit):
-    sd = fit.predict(FRAME[:1].loc[[0, 0]].assign(g=["a", "new"])).sd
-    assert sd[1] ** 2 - sd[0] ** 2 > 0.9 / fit.groups["levels"].alpha.median
+    draws = fit.to_arviz().posterior.dataset
+    new_effect = draws.weight_sd.sel(group="levels") * np.random.default_rng(1).normal(size=draws.intercept.shape)
+    noise = stats.t(draws.nu) if "nu" in draws else stats.norm()
+    at_the_centre = fit.predict({"x": [FRAME.x.mean()], "y": [FRAME.y.mean()], "g": ["new"]})
+    beyond = noise.cdf((at_the_centre.q05 - draws.intercept - new_effect) / draws.noise_sd)
+    beyond += noise.sf((at_the_centre.q95 - draws.intercept - new_effect) / draws.noise_sd)
+    error = np.sqrt(2) * beyond.std() / np.sqrt(beyond.size)  # the prediction may rest on draws too
+    assert beyond.mean() == approx(0.1, abs=4 * error)
 
 
 def test_draws_agree_with_the_summaries(fit):

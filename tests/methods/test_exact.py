@@ -75,7 +75,7 @@ def test_the_sd_of_two_levels_weights_does_not_exist():
     comparison = bc.compare(bc.Model(formula="t ~ (1 | g)"), data, ["evidence", "exact"], folds=0)
     assert np.isinf(comparison.fits["exact"].weights.sd).all()
     assert np.isfinite(comparison.fits["exact"].predict(data).sd).all()
-    assert np.isfinite(list(vars(comparison.distances["evidence"]).values())).all()
+    assert np.isfinite(list(comparison.distances["evidence"].measures.values())).all()
 
 
 def test_a_hyperprior_in_the_wrong_units_is_named():

@@ -13,6 +13,7 @@ from bayescompare.methods.elbo import Elbo
 DATA = bc.simulate_linear(rows=30, features=2).data
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_cancels_the_chains_while_a_notebook_keeps_the_traceback(monkeypatch):
     samplers, sample = [], nutpie.sample
 

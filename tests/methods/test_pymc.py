@@ -94,7 +94,8 @@ def test_new_shapes_cost_no_new_compile():
     def fit_all(rows, features):
         data = bc.simulate_linear(rows=rows, features=features).data
         for method, noise in (("nuts", "gaussian"), ("advi", "gaussian"), ("nuts", "student-t")):
-            assert len(bc.fit(bc.Model(noise=noise), data, method, retries=0).weights) == features
+            options = {"retries": 0} if method == "nuts" else {}
+            assert len(bc.fit(bc.Model(noise=noise), data, method, **options).weights) == features
         return kernels.nutpie_callbacks.cache_info().misses, kernels.at_each_point.cache_info().misses
 
     assert fit_all(20, 2) == fit_all(35, 1) == fit_all(8, 12)
@@ -168,6 +169,7 @@ def test_advi_converges_on_a_real_table_at_degree_twelve():
     assert bc.fit(bc.Model("poly_12", "penalized"), data, "advi").converged
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_stops_nuts_instead_of_shortening_its_chains():
     bc.fit(bc.Model(), DATA, "nuts")
     threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()

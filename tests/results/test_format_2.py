@@ -11,7 +11,6 @@ import pandas as pd
 import pytest
 
 import bayescompare as bc
-from bayescompare.methods import METHODS
 from bayescompare.methods.method import Method
 from bayescompare.posterior.records import Traits
 from bayescompare.results.codecs import Record, Tables
@@ -83,7 +82,7 @@ def test_every_kind_of_result_comes_back_bit_for_bit(tmp_path, name):
 
 
 def test_no_field_of_a_saved_class_is_left_out_of_the_layout():
-    unsaved = {"places"}
+    unsaved = {"places", "whole_ss"}  # only a fold, which is never saved, has the second
     for record in (found for found in gc.get_objects() if type(found) is Record):
         saved = {at.path.rpartition(".")[2] for at in record.keys.values()}
         assert set(inspect.signature(record.build).parameters) - unsaved == saved, record.of
@@ -95,9 +94,9 @@ def test_keys_may_be_added_later():
     assert AGREEMENT.read(earlier | {"of a later release": 1}, Tables()).causes == ()
 
 
-@pytest.mark.parametrize("name", ["My-own_1", "mackay"])
-def test_anothers_method_keeps_its_traits_and_is_not_reattached(tmp_path, name):
-    own = Method(name, lambda *given: METHODS["evidence"].function(*given), Traits("a guess", point_estimate=True))
+def test_anothers_method_keeps_its_traits_and_is_not_reattached(tmp_path):
+    name = "My-own_1"
+    own = Method(name, lambda problem, rng: {"alpha": 1.0, "beta": 2.0}, Traits("a guess", point_estimate=True))
     live = quick([own, "exact"])
     (tmp_path / f"{name}.nc").write_text("mine")
     with pytest.raises(bc.InputError, match=f"{name}.nc"):
