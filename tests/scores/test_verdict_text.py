@@ -240,3 +240,17 @@ def test_the_summary_holds_each_fits_own_estimates(name):
         summary = comparison.to_dict()["methods"][method]
         assert [float(row["sd"]) for row in summary["weights"].values()] == approx(list(fit.weights.sd))
         assert [row["q95"] for row in summary["coefficients"].values()] == approx(list(fit.coefficients.quantile(0.95)))
+
+
+def test_a_method_is_not_trusted_for_having_too_few_draws_to_fault():
+    data = bc.simulate_linear(rows=10, features=2).data
+    exact = bc.fit(bc.Model(), data, "exact").to_arviz().posterior.dataset
+
+    def few(problem, rng):
+        draws = {name: exact[name].values[0, :20] for name in ("alpha", "beta", "w")}
+        return draws | {"b": exact.intercept.values[0, :20, None], "independent": True}
+
+    comparison = quick(bc.Model(), data, [few, "exact"])
+    assert comparison.distances["few"].weight_shift > 0.25
+    assert comparison.verdict.agreements["few"].agrees
+    assert comparison.verdict.sentences[0].startswith("There are too few draws to tell how far to trust few:")

@@ -16,12 +16,15 @@ def what_to_report(reference: Fit, methods: Sequence[Judged], fitted: Sequence[s
     if not reference.converged:
         return [f"There is no firm answer, because {full} did not converge. Run it with more --draws and --tune."]
     safe: list[str] = []
+    undecided: list[str] = []
     partly: dict[tuple[str, str], list[str]] = {}
     faulted: dict[tuple[str, str], list[str]] = {}
     for judged in methods:
         name = judged.fit.method
         if fault := _fault(judged):
             faulted.setdefault(fault, []).append(name)
+        elif judged.undecided:
+            undecided.append(name)
         elif not judged.agreement.agrees:
             partly.setdefault(_sound_and_unsound(judged), []).append(name)
         elif not judged.reproduces:
@@ -35,7 +38,11 @@ def what_to_report(reference: Fit, methods: Sequence[Judged], fitted: Sequence[s
         text.append(f"{'But' if text else 'Here'} {clauses}, so report {full} instead.")
     for (sound, unsound), names in partly.items():
         text.append(f"You can trust {sound} of {listing(names)}, but take {unsound} from {full}.")
-    if (partly or faulted) and reference.method not in fitted:
+    if undecided:
+        text.append(
+            f"There are too few draws to tell how far to trust {listing(undecided)}: take more, or report {full}."
+        )
+    if (partly or faulted or undecided) and reference.method not in fitted:
         text.append(f"Add {reference.method} to the methods to see it.")
     covered = {reference.method, *(judged.fit.method for judged in methods)}
     if unjudged := [name for name in fitted if name not in covered]:

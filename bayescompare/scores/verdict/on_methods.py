@@ -7,7 +7,7 @@ import numpy as np
 
 from bayescompare.basics.phrases import counted, listing, number, with_error
 from bayescompare.posterior.fit import Fit
-from bayescompare.scores.agreement import Agreement, group_agrees
+from bayescompare.scores.agreement import Agreement, group_agrees, passes_by_allowance
 from bayescompare.scores.checks import PriorVariant
 from bayescompare.scores.distance import MONTE_CARLO_ERRORS, Distance
 from bayescompare.scores.intervals import LENGTH_RATIOS, Differing, IntervalPair, excludes_zero
@@ -53,11 +53,18 @@ class Judged:
         """Whether it is full Bayes itself, and nothing but Monte Carlo error parts it from the reference."""
         return self.fit.traits.full_bayes and self.agreement.agrees and not self.misses
 
+    @property
+    def undecided(self) -> bool:
+        """Not to be faulted is no ground for trust, where the draws are too few to show a fault."""
+        return not self.reproduces and passes_by_allowance(self.distance, self.agreement)
+
 
 def on_method(judged: Judged, variants: Sequence[PriorVariant], differences: Sequence[Difference]) -> Iterator[str]:
     """A paragraph on the method, and one on any sds of zero or pruned weights."""
     fit, agreement = judged.fit, judged.agreement
     parts = [_opening(judged)]
+    if judged.undecided:
+        parts.append("Some of that agreement holds only after allowing for Monte Carlo error.")
     if not judged.reproduces:
         parts += [*_on_intervals(judged), *_on_zero(judged), *_on_precisions(judged, variants)]
     if not agreement.agrees:
