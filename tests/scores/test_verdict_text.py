@@ -247,10 +247,10 @@ def test_a_method_is_not_trusted_for_having_too_few_draws_to_fault():
     exact = bc.fit(bc.Model(), data, "exact").to_arviz().posterior.dataset
 
     def few(problem, rng):
-        draws = {name: exact[name].values[0, :20] for name in ("alpha", "beta", "w")}
-        return draws | {"b": exact.intercept.values[0, :20, None], "independent": True}
+        draws = {name: exact[name].values[0, :40] for name in ("alpha", "beta", "w")}
+        return draws | {"b": exact.intercept.values[0, :40, None], "independent": True}
 
     comparison = quick(bc.Model(), data, [few, "exact"])
-    assert comparison.distances["few"].weight_shift > 0.25
+    assert comparison.distances["few"].sd_ratio_min < 0.8
     assert comparison.verdict.agreements["few"].agrees
     assert comparison.verdict.sentences[0].startswith("There are too few draws to tell how far to trust few:")
