@@ -254,3 +254,21 @@ def test_a_method_is_not_trusted_for_having_too_few_draws_to_fault():
     assert comparison.distances["few"].sd_ratio_min < 0.8
     assert comparison.verdict.agreements["few"].agrees
     assert comparison.verdict.sentences[0].startswith("There are too few draws to tell how far to trust few:")
+
+
+def test_an_interval_of_an_sd_that_is_too_narrow_is_named_though_its_median_agrees():
+    model, data = bc.from_formula("effect ~ (1 | school)", CASES / "groups/schools.csv", se="se")
+    comparison = quick(model, data, "evidence,vb,exact")
+    assert comparison.verdict.agreements["vb"].ratio
+    pattern = rf"sd of school is too narrow: {NUMBER} to {NUMBER}, against {NUMBER} to {NUMBER}\."
+    (said,) = re.findall(pattern, " ".join(comparison.verdict.sentences))
+    own, full = (comparison.fits[method].groups["school"].sd for method in ("vb", "exact"))
+    assert list(map(float, said)) == approx([own.q05, own.q95, full.q05, full.q95], rel=0.05)
+
+
+def test_the_answer_does_not_vouch_for_an_interval_that_is_too_narrow():
+    model, data = bc.from_formula("Volume ~ s(Girth) + s(Height)", CASES / "groups/trees.csv")
+    comparison = quick(model, data, "vb,exact")
+    assert comparison.verdict.agreements["vb"].agrees
+    assert comparison.distances["vb"].groups["s(Height)"].ratio_width < 0.5
+    assert "take the uncertainty of the groups' sds from full Bayes" in comparison.verdict.sentences[0]

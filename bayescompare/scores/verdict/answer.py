@@ -27,6 +27,9 @@ def what_to_report(reference: Fit, methods: Sequence[Judged], fitted: Sequence[s
             undecided.append(name)
         elif not judged.agreement.agrees:
             partly.setdefault(_sound_and_unsound(judged), []).append(name)
+        elif judged.too_narrow is not None:
+            unsound = f"the uncertainty of {precisions_name(judged.fit.problem.design)}"
+            partly.setdefault(("the coefficients and predictions", unsound), []).append(name)
         elif not judged.reproduces:
             safe.append(name)
 

@@ -58,6 +58,13 @@ class Judged:
         """Not to be faulted is no ground for trust, where the draws are too few to show a fault."""
         return not self.reproduces and passes_by_allowance(self.distance, self.agreement)
 
+    @property
+    def too_narrow(self) -> str | None:
+        """The group whose precision has the narrowest interval, if that is too narrow. A point claims no interval."""
+        widths = {name: group.ratio_width for name, group in self.distance.groups.items()}
+        narrow = [name for name, width in widths.items() if 0 < width < LENGTH_RATIOS[0]]
+        return None if self.reproduces or self.undecided else min(narrow, key=widths.__getitem__, default=None)
+
 
 def on_method(judged: Judged, variants: Sequence[PriorVariant], differences: Sequence[Difference]) -> Iterator[str]:
     """A paragraph on the method, and one on any sds of zero or pruned weights."""
@@ -66,7 +73,7 @@ def on_method(judged: Judged, variants: Sequence[PriorVariant], differences: Seq
     if judged.undecided:
         parts.append("Some of that agreement holds only after allowing for Monte Carlo error.")
     if not judged.reproduces:
-        parts += [*_on_intervals(judged), *_on_zero(judged), *_on_precisions(judged, variants)]
+        parts += [*_on_intervals(judged), *_on_zero(judged), *_on_precisions(judged, variants), *_on_width(judged)]
     if not agreement.agrees:
         parts.append(on_causes(agreement.causes, judged.reference))
     if not fit.converged and "unconverged" not in agreement.causes:
@@ -177,6 +184,18 @@ def _on_precisions(judged: Judged, variants: Sequence[PriorVariant]) -> Iterator
     ]
     if phrases:
         yield f"It puts the {'prior ' if selected_groups(fit) else ''}sd of {some_of(phrases, len(off))}."
+
+
+def _on_width(judged: Judged) -> Iterator[str]:
+    """Agreement on a precision is about its median, so an interval that is far too narrow needs its own sentence."""
+    name = judged.too_narrow
+    if name is None:
+        return
+    own, full = judged.fit.groups[name], judged.reference.groups[name]
+    what, spans = "α/β", (own.ratio, full.ratio)
+    if judged.fit.problem.design.reads_by_sd:
+        what, spans = f"the sd of {name}", (own.sd, full.sd)
+    yield "Its 90% interval for {} is too narrow: {}, against {}.".format(what, *map(words.sd_span, spans))
 
 
 def _on_winner(method: str, reference: str, differences: Sequence[Difference]) -> list[str]:
