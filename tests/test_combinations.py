@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import bayescompare as bc
+from bayescompare.estimator import BayesianRegressor
 from bayescompare.posterior.mixture import Mixture
 
 CASES = Path(__file__).parent / "cases" / "groups"
@@ -59,6 +60,22 @@ def test_the_weights_size_does_not_matter_where_a_column_is_constant():
         return fit.predict(bc.Dataset([0.0], [0.0], weights=[size])).q95
 
     assert q95(1000) == pytest.approx(q95(1), rel=1e-4)
+
+
+def test_counts_equal_repeated_rows_where_a_column_is_constant():
+    X, counts = np.tile([0.0, 1.0], 20)[:, None], np.full(40, 9)
+    y = 3 * X[:, 0] + np.random.default_rng(0).normal(size=40)
+
+    def q95(*rows):
+        return BayesianRegressor("exact", basis="poly_2", ard=True).fit(*rows).result_.predict([[0.5]]).q95
+
+    assert q95(X, y, counts) == pytest.approx(q95(X.repeat(counts, axis=0), y.repeat(counts)), rel=1e-4)
+
+
+def test_a_level_is_not_respelt_where_the_training_levels_show_that_case_matters():
+    y = np.tile([0, 5, -5, 2, -3.0], 10) + np.random.default_rng(0).normal(size=50)
+    fit = bc.fit(*bc.from_formula("y ~ (1 | g)", {"y": y, "g": ["aB", "Ab", "Oak", "Elm", "Ash"] * 10}), "evidence")
+    assert fit.predict({"g": ["OAK"]}).mean == pytest.approx(fit.predict({"g": ["new"]}).mean)
 
 
 def test_a_datasets_levels_are_matched_as_a_frames_are(sleep):

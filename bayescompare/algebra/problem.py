@@ -92,7 +92,7 @@ class Problem:
         """
         if self.group_ss.all():
             return self.group_ss
-        weights = self.data.inputs.weights
+        weights = self.data.inputs.weights if self.counts is None else self.counts
         at_unit_variance = len(self.data) if weights is None else weights.sum()
         return np.where(self.group_ss > 0, self.group_ss, at_unit_variance if self.whole_ss is None else self.whole_ss)
 

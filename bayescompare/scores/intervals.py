@@ -53,7 +53,8 @@ class Differing:
 
 
 def length_ratios(own: Array, full: Array) -> Array:
-    return (own[2] - own[0]) / _length(full)
+    both_held = (own[2] == own[0]) & (full[2] == full[0])
+    return np.where(both_held, 1.0, (own[2] - own[0]) / _length(full))
 
 
 def median_shifts(own: Array, full: Array) -> Array:

@@ -25,7 +25,7 @@ from bayescompare.study.identity import Value, code_version, digest
 from bayescompare.study.measures import DEFAULT_SCORES, MEASURES
 from bayescompare.study.sources import Sampling, Simulator
 from bayescompare.study.trials import run_methods, trial_layout
-from bayescompare.study.variants import Variant, formulas_read_with, suited_methods, variants
+from bayescompare.study.variants import Variant, formulas_of, suited_methods, variants
 
 type Written = str | os.PathLike[str] | Mapping[str, Any]
 """A study file's path, or its content as a dictionary."""
@@ -77,13 +77,12 @@ def _plan(file: StudyFile, base: Path, simulator: Simulator | None, max_replicat
     axes = _axes(file, dict(zip(SECTIONS, (data.varied, file.model, file.options), strict=True)))
     file, with_methods = _find_methods(file, base)
     planner, every = _Planner(with_methods, _scores(file)), list(variants(file))
-    formulas = [formulas_read_with(variant, every) for variant in every]
-    cells = []
+    formulas, cells = formulas_of(every), []
     for point in points(data.varied):
-        for variant, read_with in zip(every, formulas, strict=True):
+        for variant in every:
             written = {"data": point, **variant.written}
             where = tuple(written[section][key] for section, key in axes)
-            cells.append(planner.cell(where, variant, *data.sampling(point, read_with)))
+            cells.append(planner.cell(where, variant, *data.sampling(point, formulas)))
     planner.require_used(cells, every)
     layout = planner.layout()
     return Study(file, _column_names(axes, layout), tuple(cells), layout, (*planner.notes(), *data.notes))

@@ -6,6 +6,7 @@ from typing import Any
 
 from bayescompare.basics.errors import InputError, require_choice
 from bayescompare.basics.options import changed_options
+from bayescompare.basics.phrases import listing
 from bayescompare.data.dataset import Dataset
 from bayescompare.jobs.selection.run import name_candidates
 from bayescompare.methods import choose_methods, find_methods, reference_method
@@ -82,12 +83,15 @@ def _candidate(model: Model, text: str) -> Model:
     return replace(model, formula=text) if _is_formula(text) else replace(model, basis=text)
 
 
-def formulas_read_with(variant: Variant, every: Sequence[Variant]) -> tuple[str, ...]:
-    """All the formulas with this variant's target. They are read together, so that they see the same rows."""
-    targets = variant.targets
-    if not targets:
-        return ()
-    models = [model for other in every if other.targets == targets for model in other.models.values()]
+def formulas_of(every: Sequence[Variant]) -> tuple[str, ...]:
+    """All the study's formulas. They are read together, so that they see the same rows."""
+    if any(variant.targets != every[0].targets for variant in every):
+        targets = listing(sorted({target for variant in every for target in variant.targets}))
+        raise InputError(
+            f"The formulas on an axis must have one target, since scores of {targets} cannot be compared. "
+            'Write a study for each, or use kind = "selection", which puts transformed targets on one scale.'
+        )
+    models = [model for variant in every for model in variant.models.values()]
     return tuple(dict.fromkeys(model.formula for model in models if model.formula))
 
 

@@ -95,6 +95,16 @@ def test_the_version_follows_closures_and_is_the_same_in_another_process(folder)
     assert found.decode().strip() == resolve("mine:first", folder).version
 
 
+def test_the_version_follows_a_functions_attributes():
+    def mine(problem, rng):
+        return {"alpha": mine.alpha, "beta": 1}
+
+    mine.alpha = 1
+    before = resolve(mine).version
+    mine.alpha = 5
+    assert resolve(mine).version != before
+
+
 def test_an_edit_reruns_only_that_methods_trials(folder):
     before = bc.run_study(folder / "study.toml", "out", workers=1).trials.set_index("method")
     assert before.error.isna().all()

@@ -272,3 +272,25 @@ def test_the_answer_does_not_vouch_for_an_interval_that_is_too_narrow():
     assert comparison.verdict.agreements["vb"].agrees
     assert comparison.distances["vb"].groups["s(Height)"].ratio_width < 0.5
     assert "take the uncertainty of the groups' sds from full Bayes" in comparison.verdict.sentences[0]
+
+
+def test_an_interval_that_is_shown_longer_is_not_called_too_narrow():
+    model, data = bc.from_formula("effect ~ (1 | school)", CASES / "groups/schools.csv", se="se")
+    comparison = quick(model, data, "laplace,exact")
+    assert comparison.distances["laplace"].ratio_width < 0.8
+    assert "too narrow" not in " ".join(comparison.verdict.sentences)
+
+
+def test_a_term_that_both_fits_hold_at_zero_is_no_departure():
+    comparison = quick(bc.Model(intercept="none", standardize=False), bc.simulate_linear(rows=200, features=8).data)
+    assert comparison.distances["evidence"].sd_ratio_min == approx(1, abs=0.05)
+    assert comparison.verdict.sentences[0].startswith("You can trust evidence here")
+
+
+def test_few_draws_do_not_hide_a_plain_departure():
+    data = bc.simulate_linear(1, rows=60, features=3).data
+    exact = bc.fit(bc.Model(), data, "exact").to_arviz().posterior.dataset
+    alpha, beta, w, intercept = (exact[name].values[0, :150] for name in ("alpha", "beta", "w", "intercept"))
+    shrunk = w.mean(axis=0) + 0.85 * (w - w.mean(axis=0))
+    mine = bc.Method.from_draws("mine", {"alpha": 9 * alpha, "beta": 9 * beta, "w": shrunk, "intercept": intercept})
+    assert quick(bc.Model(), data, [mine, "exact"]).verdict.sentences[0].startswith("Here mine gives a different")

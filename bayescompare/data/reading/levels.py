@@ -115,7 +115,8 @@ def known_spellings(labels: list[str], known: set[str]) -> dict[str, str]:
         by_key[_key(level)].append(level)
     alike = {label: by_key[_key(label)] for label in labels if label not in known}
     spellings = {label: levels[0] for label, levels in alike.items() if len(levels) == 1}
-    return {} if _case_has_meaning([*spellings, *spellings.values()]) else spellings
+    kept_apart = [level for levels in by_key.values() if len(levels) > 1 for level in levels]
+    return {} if _case_has_meaning([*spellings, *spellings.values(), *kept_apart]) else spellings
 
 
 def _key(label: str) -> str:

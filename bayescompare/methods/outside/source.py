@@ -1,7 +1,8 @@
 """A user's function as content: a digest that changes when it does, and bytes that a worker can run.
 
-Both follow what the function uses: its helpers, constants, closure and defaults, and the user's modules that it names.
-So another function in the same file can change freely, and so can comments. Files that it reads are not followed.
+Both follow what the function uses: its helpers, constants, closure, defaults and attributes, and the user's modules
+that it names. So another function in the same file can change freely, and so can comments. Files that it reads are not
+followed.
 """
 
 import copyreg
@@ -146,7 +147,7 @@ class _Walk:
         if isinstance(value, type):
             methods = {name: member for name, member in vars(value).items() if isinstance(member, FunctionType)}
             return [value.__bases__, _members(vars(value)) | methods]
-        used = [value.__code__, value.__defaults__, value.__kwdefaults__, _closure(value)]
+        used = [value.__code__, value.__defaults__, value.__kwdefaults__, _closure(value), _members(vars(value))]
         for step in _instructions(value.__code__):
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
                 used.append(value.__globals__.get(step.argval))

@@ -61,7 +61,7 @@ def _fault(judged: Judged) -> tuple[str, str] | None:
         return "understates the uncertainty", "understate the uncertainty"
     if judged.misses or not judged.fit.converged:
         return "may not have converged", "may not have converged"
-    if not coefficients_hold:
+    if not coefficients_hold or (judged.undecided and not agreement.agrees):
         return "gives a different answer", "give a different answer"
     return None
 

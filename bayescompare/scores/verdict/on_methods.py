@@ -7,6 +7,7 @@ import numpy as np
 
 from bayescompare.basics.phrases import counted, listing, number, with_error
 from bayescompare.posterior.fit import Fit
+from bayescompare.posterior.records import Interval
 from bayescompare.scores.agreement import Agreement, group_agrees, passes_by_allowance
 from bayescompare.scores.checks import PriorVariant
 from bayescompare.scores.distance import MONTE_CARLO_ERRORS, Distance
@@ -56,13 +57,23 @@ class Judged:
     @property
     def undecided(self) -> bool:
         """Not to be faulted is no ground for trust, where the draws are too few to show a fault."""
-        return not self.reproduces and passes_by_allowance(self.distance, self.agreement)
+        has_draws = is_sampled(self.fit) or is_sampled(self.reference)
+        return has_draws and not self.reproduces and passes_by_allowance(self.distance, self.agreement)
+
+    def precision_intervals(self, group: str) -> tuple[Interval, Interval]:
+        """The method's and the reference's, of what users read: the group's sd, or α/β."""
+        own, full = self.fit.groups[group], self.reference.groups[group]
+        return (own.sd, full.sd) if self.fit.problem.design.reads_by_sd else (own.ratio, full.ratio)
 
     @property
     def too_narrow(self) -> str | None:
-        """The group whose precision has the narrowest interval, if that is too narrow. A point claims no interval."""
+        """Of the groups whose interval is too narrow, both as shown and in logs, the worst. A point claims none."""
         widths = {name: group.ratio_width for name, group in self.distance.groups.items()}
-        narrow = [name for name, width in widths.items() if 0 < width < LENGTH_RATIOS[0]]
+        narrow = []
+        for name, width in widths.items():
+            own, full = self.precision_intervals(name)
+            if width > 0 and max(width, (own.q95 - own.q05) / (full.q95 - full.q05)) < LENGTH_RATIOS[0]:
+                narrow.append(name)
         return None if self.reproduces or self.undecided else min(narrow, key=widths.__getitem__, default=None)
 
 
@@ -191,11 +202,9 @@ def _on_width(judged: Judged) -> Iterator[str]:
     name = judged.too_narrow
     if name is None:
         return
-    own, full = judged.fit.groups[name], judged.reference.groups[name]
-    what, spans = "α/β", (own.ratio, full.ratio)
-    if judged.fit.problem.design.reads_by_sd:
-        what, spans = f"the sd of {name}", (own.sd, full.sd)
-    yield "Its 90% interval for {} is too narrow: {}, against {}.".format(what, *map(words.sd_span, spans))
+    what = f"the sd of {name}" if judged.fit.problem.design.reads_by_sd else "α/β"
+    own, full = map(words.sd_span, judged.precision_intervals(name))
+    yield f"Its 90% interval for {what} is too narrow: {own}, against {full}."
 
 
 def _on_winner(method: str, reference: str, differences: Sequence[Difference]) -> list[str]:
