@@ -11,6 +11,7 @@ from bayescompare.basics.arrays import Array
 from bayescompare.basics.errors import InputError, NoNoiseError
 from bayescompare.basics.phrases import listing
 from bayescompare.data.dataset import Dataset
+from bayescompare.data.options import flag
 from bayescompare.model.design import Design
 from bayescompare.model.model import Model
 
@@ -84,7 +85,8 @@ def _blame_copies(data: Dataset) -> str:
     copies = [data.inputs.numeric_names[place] for place in np.flatnonzero(squared_cosines > 1 - 1e-12)]
     if not copies:
         return ""
-    return f" The target is {listing(copies)} in other units. Leave that out, with --exclude {','.join(copies)}."
+    option = flag("exclude", ",".join(copies))
+    return f" The target is {listing(copies)} in other units. Leave that out of the features, as with {option}."
 
 
 def _blame_repeats(spectrum: Spectrum, data: Dataset) -> str:

@@ -26,7 +26,7 @@ def describe_model(model: Model) -> str:
         intercept += " (so a linear fit is zero at the features' means)"
     parts = ["standardised features" if model.standardize else "raw features", intercept]
     if model.ard:
-        parts.append("a precision for each weight")
+        parts.append("a precision for each numeric weight and each text feature")
     return ", ".join([*parts, priors, f"{model.noise} noise"])
 
 

@@ -70,7 +70,7 @@ def coefficient_map(design: Design) -> CoefficientMap:
             centre, scale = block.centre, block.scale  # type: ignore[attr-defined]
             origin[columns], per_unit[columns] = -centre / scale, 1 / scale
     flat, names = np.eye(design.flat_width), design.flat_names
-    has_origin = design.has_intercept or origin.any() or not design.model.formula
+    has_origin = design.has_intercept or not design.model.formula
     if has_origin and not design.has_intercept:
         flat, names = np.vstack([np.zeros(design.flat_width), flat]), ("intercept", *names)
     columns_shown = np.flatnonzero(shown)

@@ -80,8 +80,6 @@ def _means_the_same(fit: Fit, true: Parameters) -> bool:
     """
     if fit.model.formula is None or any(block.kind == "smooth" for block in fit.problem.design.blocks):
         return False
-    if true.intercept != 0 and not fit.problem.design.has_intercept:  # centring alone gives a coefficient that name
-        return False
     flat = {"intercept": true.intercept, **true.within, **true.between}
     needed = {name for name, value in flat.items() if value != 0}
     return needed <= set(fit.coefficients.names) <= set(flat)

@@ -6,8 +6,8 @@ from typing import Any
 
 from bayescompare.basics.errors import InputError, require_choice
 from bayescompare.basics.options import changed_options
-from bayescompare.basics.phrases import listing
 from bayescompare.data.dataset import Dataset
+from bayescompare.data.names import name_key
 from bayescompare.jobs.selection.run import name_candidates
 from bayescompare.methods import choose_methods, find_methods, reference_method
 from bayescompare.methods.method import Method, Outline
@@ -33,9 +33,10 @@ class Variant:
         return next(iter(self.models.values()))
 
     @property
-    def targets(self) -> set[str]:
-        """Of its formulas, on the scale that is fitted."""
-        return {formula.target_label for model in self.models.values() if (formula := model.parsed_formula)}
+    def targets(self) -> set[tuple[str, str | None]]:
+        """Each formula's column and transform."""
+        formulas = [model.parsed_formula for model in self.models.values()]
+        return {(name_key(formula.target), formula.transform) for formula in formulas if formula}
 
     def designs(self, example: Dataset | None) -> list[Design]:
         """Learning them also refuses one that is too large, or names a column that the data lack."""
@@ -86,10 +87,9 @@ def _candidate(model: Model, text: str) -> Model:
 def formulas_of(every: Sequence[Variant]) -> tuple[str, ...]:
     """All the study's formulas. They are read together, so that they see the same rows."""
     if any(variant.targets != every[0].targets for variant in every):
-        targets = listing(sorted({target for variant in every for target in variant.targets}))
         raise InputError(
-            f"The formulas on an axis must have one target, since scores of {targets} cannot be compared. "
-            'Write a study for each, or use kind = "selection", which puts transformed targets on one scale.'
+            "The formulas on an axis must have one target, with one transform, or their scores cannot be compared. "
+            'Write a study for each. To choose among transforms of one column, use kind = "selection".'
         )
     models = [model for variant in every for model in variant.models.values()]
     return tuple(dict.fromkeys(model.formula for model in models if model.formula))

@@ -76,6 +76,8 @@ def message_and_marked(error):
         ("y ~ (1 | g:id) + (1 | id:g)", "1 | id:g", "given twice"),
         ("y ~ s(x) + s(x, k=5)", "s(x, k=5)", "given twice"),
         ("y ~ ridge(x, few) + ard(x)", "x", "given twice"),
+        ("y ~ 0 + ridge(x)", "ridge(x)", "need the intercept"),
+        ("y ~ g + ridge(x) - 1", "ridge(x)", "need the intercept"),
         ("y ~ ridge(.) + ard(.)", ".", "given twice"),
         ("y ~ . + ridge(.)", ".", "given twice"),
         ("y ~ . + I(x^2)", ".", "(. + x) or (. - x)"),

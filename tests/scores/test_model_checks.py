@@ -24,7 +24,7 @@ FAULTS = {
     "outliers": (lambda a, b, e, rng: 20 + a + e + 9 * (np.arange(len(e)) < 2), "lines 1 and 2"),
     "heavy_tails": (lambda a, b, e, rng: a + rng.standard_t(2.5, len(e)), "Use --noise student-t"),
     "uneven_noise": (lambda a, b, e, rng: 2 * a + e * (0.3 + 0.5 * a), "--weights"),
-    "log_target": (lambda a, b, e, rng: np.exp(0.2 * a + 0.5 * e), "log(y)"),
+    "log_target": (lambda a, b, e, rng: np.exp(0.2 * a + 0.5 * e), "replace y by its log"),
     "curve": (lambda a, b, e, rng: a + 0.1 * b**2 + e, "a bend along b"),
     "skewed_noise": (lambda a, b, e, rng: a - 5 + rng.exponential(size=len(e)), "skewed to the right"),
     "target_copy": (lambda a, b, e, rng: np.round(1.8 * a + 32, 1), "a may be the target"),
@@ -66,6 +66,14 @@ def test_the_right_weights_cure_uneven_noise_and_the_log_cures_skew():
     skewed = simulated(FAULTS["log_target"][0])
     model, logged = bc.from_formula("log(y) ~ ridge(.)", {"a": skewed.inputs.numeric[:, 0], "y": skewed.t})
     assert kinds(logged, model) == []
+
+
+def test_the_advised_target_can_be_typed_into_the_formula():
+    skewed = simulated(FAULTS["log_target"][0])
+    table = {"a": skewed.inputs.numeric[:, 0], "body mass": skewed.t}
+    verdict = bc.compare(*bc.from_formula("`body mass` ~ ridge(a)", table), "evidence", folds=0).verdict
+    target = " ".join(verdict.sentences).partition("So put ")[2].partition(" on the left")[0]
+    assert bc.from_formula(f"{target} ~ ridge(a)", table)[1].t == pytest.approx(np.log(skewed.t))
 
 
 def test_noise_that_differs_by_level_names_the_levels():

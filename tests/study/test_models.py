@@ -114,14 +114,14 @@ def test_formulas_with_one_target_see_the_same_rows(run, tmp_path):
     frame = pd.read_csv(SLEEP)
     frame.loc[:9, "Days"] = np.nan
     frame.to_csv(tmp_path / "gaps.csv", index=False)
-    formulas = ["Reaction ~ (1 | Subject)", "Reaction ~ Days + (1 | Subject)"]
+    formulas = ["Reaction ~ (1 | Subject)", "reaction ~ Days + (1 | Subject)"]
     data = {"source": str(tmp_path / "gaps.csv"), "test_rows": 30}
     table = run({"methods": "evidence", "data": data, "model": {"formula": formulas}}).trials
     assert list(table["count"]) == [139, 138]
 
 
 def test_a_model_without_the_true_intercept_has_no_coverage_of_it(run):
-    model = {"formula": ["t ~ 0 + ridge(within) + (1 | level)", "t ~ ridge(within) + (1 | level)"]}
+    model = {"formula": ["t ~ 0 + within + (1 | level)", "t ~ ridge(within) + (1 | level)"]}
     table = run({"methods": "evidence", "scores": "intervals", "data": {"source": "grouped"}, "model": model}).trials
     assert list(table.intercept_coverage.isna()) == list(table.effect_coverage.isna()) == [True, False]
 

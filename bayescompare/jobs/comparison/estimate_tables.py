@@ -35,7 +35,7 @@ def _table(
     if most is not None and len(terms) > most:
         notes.append(
             f"{most} of {len(terms):,}: those furthest from zero for their intervals, by {leader.fit.method}. "
-            "The JSON summary has them all."
+            "`bayescompare report --tables csv` exports them all."
         )
         terms = _clearest(leader, terms, most)
     rows = []

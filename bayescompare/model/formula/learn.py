@@ -16,7 +16,7 @@ from bayescompare.model.formula.limits import MOST_COLUMNS
 from bayescompare.model.formula.others import find_others, without
 from bayescompare.model.formula.place import Place
 from bayescompare.model.formula.reading import read_terms
-from bayescompare.model.formula.terms import SmoothTerm, Terms
+from bayescompare.model.formula.terms import RidgeTerm, SmoothTerm, Terms
 from bayescompare.model.formula.training import Training, is_constant
 
 
@@ -63,6 +63,7 @@ def learn_blocks(formula: Formula, inputs: Inputs, lines: Sequence[int] | np.nda
         flat_places.insert(0, formula.right.place)
     else:
         _require_level_for_smooths(terms, flat_terms)
+        _refuse_centred_groups(terms)
     groups = {}
     width = sum(block.width for block in flat)
     for term in terms.groups:
@@ -84,6 +85,15 @@ def _terms(formula: Formula, training: Training) -> tuple[Terms, tuple[str, ...]
     offered = inputs.in_order([name for names in others.values() for name in names])
     constant = tuple(name for name in offered if is_constant(training.columns[name]))
     return read_terms(formula.right, spelling, without(others, set(constant))), constant
+
+
+def _refuse_centred_groups(terms: Terms) -> None:
+    """Without an intercept the fit would be zero at the columns' means, where users expect the origin."""
+    for term in terms.groups:
+        if isinstance(term, RidgeTerm):
+            raise term.place.error(
+                "ridge and ard centre their columns, so they need the intercept. Remove the 0 or - 1."
+            )
 
 
 def _require_level_for_smooths(terms: Terms, flat: Sequence[FlatTerm]) -> None:

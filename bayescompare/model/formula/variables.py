@@ -52,7 +52,7 @@ def read_variable(node: Node, spelling: Mapping[str, str]) -> Variable:
         if argument.kind != "name":
             raise argument.place.error(f"{node.value}() takes the name of a column.")
         name = spelling[argument.value]
-        return Variable(f"factor({_quoted(name)})", (("column", name),), node.place, is_factor=True)
+        return Variable(f"factor({backquoted(name)})", (("column", name),), node.place, is_factor=True)
     label, steps = _arithmetic(node, spelling)
     if not columns_read(steps):
         raise node.place.error(f"{label} names no column.")
@@ -70,7 +70,7 @@ def _arithmetic(node: Node, spelling: Mapping[str, str]) -> tuple[str, Steps]:
     """The label, spaced as R prints it, and the steps."""
     match node.kind:
         case "name":
-            return _quoted(spelling[node.value]), (("column", spelling[node.value]),)
+            return backquoted(spelling[node.value]), (("column", spelling[node.value]),)
         case "number":
             return node.value, (("number", node.value),)
         case "brackets":
@@ -94,7 +94,7 @@ def _arithmetic(node: Node, spelling: Mapping[str, str]) -> tuple[str, Steps]:
     raise node.place.error("Arithmetic can hold only columns, numbers, functions and + - * / ^.")
 
 
-def _quoted(name: str) -> str:
+def backquoted(name: str) -> str:
     return name if re.fullmatch(r"[^\W\d][\w.]*", name) else f"`{name}`"
 
 

@@ -39,7 +39,9 @@ def _with_outliers(lines: Sequence[int]) -> str:
 
 def on_copy(problem: Problem, feature: str, remainder: float) -> str:
     left = "none" if remainder < 1e-12 else f"only one part in {float(number(1 / remainder, 1)):,.0f}"
-    cure = "take it out of the formula" if problem.model.formula else "leave it out with --exclude"
+    cure = (
+        "take it out of the formula" if problem.model.formula else "leave it out of --features, or name it in --exclude"
+    )
     return (
         f"{feature} may be the target in other units or on another scale: by itself it leaves {left} of the "
         f"variance of {problem.data.target_name} unexplained. If so, {cure}."
@@ -70,23 +72,32 @@ def on_leverage(far: Sequence[FarValues], reference: Fit, clean: Fit | None) -> 
 
 
 def _transformed(problem: Problem, function: str) -> str:
+    """No formula gives quite the model that has none, so there the table must change."""
     target = problem.data.target_name
     if problem.model.formula:
-        return f"Put {function}({target}) on the left of the formula"
-    quoted = target if target.isidentifier() else f"`{target}`"
-    return f'Fit its {function}, as with --formula "{function}({quoted}) ~ ridge(.)"'
+        return f"put {function}({_in_formula(target)}) on the left of the formula"
+    return f"replace {target} by its {function} in the table"
+
+
+def _in_formula(name: str) -> str:
+    from bayescompare.model.formula.variables import backquoted  # imports the parser
+
+    return backquoted(name)
 
 
 def on_log(problem: Problem, nats: float, lines: Sequence[int]) -> str:
     return (
         f"{problem.data.target_name} is positive and skewed{_with_outliers(lines)}, and the same model fits its log "
-        f"better, by {number(nats, 2)} nats. {_transformed(problem, 'log')}."
+        f"better, by {number(nats, 2)} nats. So {_transformed(problem, 'log')}."
     )
 
 
 def on_curve(problem: Problem, curve: Curve) -> str:
     if problem.model.formula:
-        cure = "Try smooths, s(x), or interactions" if curve.along == PREDICTION else f"Try s({curve.along})"
+        name = _in_formula(curve.along)
+        cure = f"Try s({name}), or I({name}^2) if it has under four values"
+        if curve.along == PREDICTION:
+            cure = "Try smooths, s(x), or interactions"
     elif problem.design.is_linear:
         cure = "Try --basis poly_2 or spline_6, and let `bayescompare select` choose"
     else:
@@ -139,7 +150,7 @@ def on_skew(problem: Problem, skewness: float, lines: Sequence[int]) -> str:
     can_take_root = problem.data.t.min() >= 0 and not problem.noise.known and not (formula and formula.transform)
     cure = "Look for a missing feature, or transform the target"
     if skewness > 0 and can_take_root:
-        cure = f"Look for a missing feature, or try sqrt({problem.data.target_name}) as a formula's target"
+        cure = f"Look for a missing feature, or {_transformed(problem, 'sqrt')}"
     side = "right" if skewness > 0 else "left"
     return f"The noise is skewed to the {side} (skewness {skewness:.1f}){_with_outliers(lines)}. {cure}."
 
