@@ -132,8 +132,14 @@ class Fit:
         groups = {}
         for index, name in enumerate(self.problem.design.groups):
             alpha = self._interval("alpha", index) if index else self.alpha
-            groups[name] = GroupFit(alpha.as_sd(), alpha, self._interval("ratio", index) if index else self.ratio)
+            groups[name] = GroupFit(alpha.as_sd(), alpha, self._ratios[index])
         return groups
+
+    @cached_property
+    def _ratios(self) -> list[Interval]:
+        """Each group's α/β. Apart from `groups`, since an exact α's quantiles cost several times the whole fit."""
+        count = len(self.problem.design.groups)
+        return [self._interval("ratio", index) if index else self.ratio for index in range(count)]
 
     @cached_property
     def nu(self) -> Interval | None:
@@ -145,7 +151,7 @@ class Fit:
     def median_log_ratios(self) -> Array:
         """Each group's median ln α/β, as one of a solver's points."""
         with np.errstate(divide="ignore"):
-            return np.log([[group.ratio.median for group in self.groups.values()] or [1.0]])
+            return np.log([[ratio.median for ratio in self._ratios] or [1.0]])
 
     @cached_property
     def effective_parameters(self) -> float:
@@ -155,7 +161,7 @@ class Fit:
     @property
     def on_boundary(self) -> bool:
         """Whether any α, or β, is infinite."""
-        return any(group.ratio.median in (0, np.inf) for group in self.groups.values())
+        return any(ratio.median in (0, np.inf) for ratio in self._ratios)
 
     @cached_property
     def weights(self) -> Estimates:

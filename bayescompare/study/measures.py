@@ -96,10 +96,9 @@ def _basics(fit: Fit, replicate: Replicate) -> Row:
     if problem.design.width:
         row["ratio_q05"], row["ratio_median"], row["ratio_q95"] = fit.ratio
         row["on_boundary"] = fit.on_boundary
-        sds = [group.sd.median for group in fit.groups.values()]
-        row["singular"] = min(sds) == 0
+        row["singular"] = fit.on_boundary and any(group.sd.median == 0 for group in fit.groups.values())
         if problem.design.reads_by_sd:
-            row["sd_median"] = sds[0]
+            row["sd_median"] = fit.alpha.as_sd().median
     if problem.noise.conjugate:
         row["effective_parameters"] = fit.effective_parameters
     row |= {"log_evidence": fit.log_evidence, "count": problem.count, "rank": problem.rank}
