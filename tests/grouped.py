@@ -10,7 +10,7 @@ import bayescompare as bc
 FORMULAS = [
     "t ~ x + (1 | g) + (1 | h)",
     "t ~ x + z + (x || g)",
-    "t ~ 0 + x + (1 | g) + ridge(z, u, v)",
+    "t ~ 0 + x + (1 | g) + (0 + u | h)",
     "t ~ h + (1 | g) + s(x, k=6)",
     "t ~ (1 | g) + (1 | h) + ridge(x, z)",
     "t ~ ard(x, z, u, v, g)",

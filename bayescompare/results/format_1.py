@@ -18,7 +18,7 @@ type Plain = dict[str, Any]
 
 FILE = "result.npz"
 TRAITS: dict[str, Plain] = {
-    "evidence": {"description": "the evidence's global maximum", "point_estimate": True},
+    "evidence": {"description": "the highest maximum found of the evidence", "point_estimate": True},
     "mackay": {"description": "MacKay's re-estimation", "point_estimate": True},
     "exact": {"description": "full Bayes by quadrature", "full_bayes": True},
     "nuts": {"description": "full Bayes by NUTS", "full_bayes": True, "markov_chains": True, "stochastic": True},
