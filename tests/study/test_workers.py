@@ -88,6 +88,7 @@ def test_by_default_a_pool_joins_in_only_for_long_work(path, expected, study, ru
     assert pools == [2]
 
 
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("stop", ["kill", "ctrl-c"])
 def test_a_stopped_run_leaves_no_worker_and_resumes(path, expected, run, same, start, tmp_path, stop):
     command = "-m", "bayescompare", "run", path, "--out", "out", "--workers", "2", "--no-report"
