@@ -69,11 +69,6 @@ class Problem:
         """Of least squares."""
         return self.spectrum.residual_ss
 
-    @property
-    def seen_directions(self) -> Array:
-        """Vᵀ: the combinations of weights that the data bear on."""
-        return self.spectrum.directions.T
-
     @cached_property
     def group_ss(self) -> Array:
         """Each |Φ_g|², or 0 if the flat columns account for the whole group."""

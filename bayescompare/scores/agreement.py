@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from bayescompare.scores.distance import LARGEST_KL, Distance, GroupDistance
-from bayescompare.scores.intervals import LARGEST_SHIFT, LENGTH_RATIOS
+from bayescompare.scores.intervals import LARGEST_SHIFT
 from bayescompare.scores.monte_carlo import ALLOWED_ERRORS
 
 RATIO_PERCENTILES = (10.0, 90.0)
@@ -40,8 +40,7 @@ def group_agrees(group: GroupDistance) -> bool:
 def passes_by_allowance(distance: Distance, agreement: Agreement) -> bool:
     """Whether it agrees on something only because Monte Carlo error is allowed for."""
     precisions = all(ratio_agrees(group.ratio_percentile) for group in distance.groups.values())
-    lengths = LENGTH_RATIOS[0] <= distance.sd_ratio_min and distance.sd_ratio_max <= LENGTH_RATIOS[1]
-    weights = lengths and distance.weight_shift <= LARGEST_SHIFT
+    weights = distance.lengths_within_limits and distance.weight_shift <= LARGEST_SHIFT
     return (
         (agreement.ratio and not precisions)
         or (agreement.weights and not weights)

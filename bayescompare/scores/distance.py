@@ -11,7 +11,7 @@ from bayescompare.data.dataset import Dataset
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.marginals import Prediction
 from bayescompare.posterior.mixture import Mixture
-from bayescompare.scores.intervals import Differing, find_differing, length_ratios, median_shifts
+from bayescompare.scores.intervals import LENGTH_RATIOS, Differing, find_differing, length_ratios, median_shifts
 from bayescompare.scores.monte_carlo import halves, is_sampled, percentile_error
 from bayescompare.scores.terms import Terms
 
@@ -50,6 +50,11 @@ class Distance:
     """The KL that Monte Carlo error alone would give. It is measured only where KL is large enough to matter."""
     intervals: Differing | None = None
     """None in a result of format 1, whose shift and ratios are of the weights' means and sds."""
+
+    @property
+    def lengths_within_limits(self) -> bool:
+        """Whether every interval's length passes, with no allowance for Monte Carlo error."""
+        return LENGTH_RATIOS[0] <= self.sd_ratio_min and self.sd_ratio_max <= LENGTH_RATIOS[1]
 
     @property
     def measures(self) -> dict[str, float]:

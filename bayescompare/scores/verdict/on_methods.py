@@ -127,8 +127,7 @@ def _on_intervals(judged: Judged) -> Iterator[str]:
     found, distance = judged.intervals, judged.distance
     if not found.departing:
         low, high = f"{distance.sd_ratio_min:.0%}", f"{distance.sd_ratio_max:.0%}"
-        inside = LENGTH_RATIOS[0] <= distance.sd_ratio_min and distance.sd_ratio_max <= LENGTH_RATIOS[1]
-        excuse = "" if inside else ", which Monte Carlo error could explain"
+        excuse = "" if distance.lengths_within_limits else ", which Monte Carlo error could explain"
         yield f"Its intervals are {low if low == high else f'{low} to {high}'} as long{excuse}."
     if judged.only_effects_depart:
         yield "Its intervals for the coefficients agree."
