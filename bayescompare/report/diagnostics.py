@@ -13,7 +13,7 @@ from bayescompare.report.chains import chain_fit, draw_by_arviz
 from bayescompare.report.marks import looks_of
 from bayescompare.report.style import GREY, INK, legend_above, legend_label, literal, panel, plain_log_ticks, styled
 from bayescompare.scores.folds import sample_rows
-from bayescompare.scores.loo import largest_pareto_k
+from bayescompare.scores.psis import largest_pareto_k
 
 REPLICATES, MOST_ROWS = 20, 1000
 

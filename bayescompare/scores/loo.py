@@ -16,13 +16,13 @@ from bayescompare.posterior.mixture import Mixture
 from bayescompare.posterior.narrowing import Narrowed
 from bayescompare.posterior.posteriors import RowScores
 from bayescompare.scores.folds import Fold, score_folds, score_held_out, unconverged_warning
+from bayescompare.scores.psis import largest_pareto_k, smoothed
 from bayescompare.scores.score import Score
 
 LARGEST_WAIC_VARIANCE = 0.4
 """Beyond this WAIC is unreliable (Vehtari, Gelman and Gabry 2017)."""
 POINTS_FOR_FEW_GROUPS, POINTS_FOR_MANY, MOST_WORK = 10, 300, 2e11
 """About how many of a solver's points one left-out row takes, and the multiplications that a job may spend on them."""
-FEWEST_DRAWS_FOR_PSIS = 25
 MOST_VARIABLES = 1100
 """Of those whose ESS is averaged. Past this, a saved file does not hold every draw either."""
 
@@ -112,13 +112,8 @@ def _by_refit(problem: Problem, fitter: Fitter, row: Indices) -> RowScores:
         raise InputError(f"The rows other than line {held_out.lines[0]} cannot be fitted. {error}") from None
 
 
-def largest_pareto_k(draws: int) -> float:
-    """Above this PSIS is unreliable."""
-    return min(1 - 1 / math.log10(draws), 0.7)
-
-
 def scores_from_draws(fit: Fit, rows: Indices) -> dict[str, Score]:
-    """PSIS-LOO by ArviZ, and WAIC."""
+    """PSIS-LOO and WAIC."""
     data = fit.data.take(rows)
     blocks = predict(fit.posterior, fit.problem.design, data.inputs).blocks()
     if narrowed := Narrowed.of(fit.posterior):  # draws of all the weights would take gigabytes
@@ -131,7 +126,6 @@ def scores_from_draws(fit: Fit, rows: Indices) -> dict[str, Score]:
     parts = [_importance_sample(draws.mixture(query), data.t[block], efficiency) for block, query in blocks]
     elpd, mean, pit, pareto_k, lppd, variance = np.concatenate(parts, axis=1)
     largest_k = largest_pareto_k(math.prod(draws.shape))
-    pareto_k[np.isnan(pareto_k)] = np.inf  # the tail underflowed: one draw has all the weight
 
     def score(pointwise: Array, bad: np.ndarray, fault: str) -> Score:
         warning = f"{fault} at {lines(data.lines[bad].tolist())}" if bad.any() else unconverged_warning(fit)
@@ -158,15 +152,14 @@ def _relative_efficiency(variables: list[Array]) -> float:
 
 @np.errstate(all="ignore")
 def _importance_sample(mixture: Mixture, target: Array, efficiency: float) -> Array:
-    from arviz_stats.base import array_stats
-
     log_likelihood = mixture.component_log_densities(target)
-    if log_likelihood.shape[1] < FEWEST_DRAWS_FOR_PSIS:
-        raise InputError(f"PSIS needs at least {FEWEST_DRAWS_FOR_PSIS} draws in all.")
-    log_weights, pareto_k = array_stats.psislw(log_likelihood, r_eff=efficiency)
+    log_weights, pareto_k = smoothed(-log_likelihood, efficiency)
     weights = np.exp(log_weights)
-    mean, pit = (np.einsum("rd,rd->r", weights, x) for x in (mixture.location, mixture.component_cdfs(target)))
-    elpd, lppd = _log_sum_exp(log_weights + log_likelihood), _log_sum_exp(log_likelihood) - math.log(weights.shape[1])
+    total = weights.sum(axis=1)
+    mean = np.einsum("rd,rd->r", weights, mixture.location) / total
+    pit = np.einsum("rd,rd->r", weights, mixture.component_cdfs(target)) / total
+    elpd = _log_sum_exp(log_weights + log_likelihood) - np.log(total)
+    lppd = _log_sum_exp(log_likelihood) - math.log(weights.shape[1])
     return np.array([elpd, mean, pit, pareto_k, lppd, log_likelihood.var(axis=1, ddof=1)])
 
 
