@@ -173,7 +173,8 @@ def test_too_few_draws_for_psis_cost_only_that_score():
     [
         "scoring.score_test",
         "comparison.judging.reach_verdict",
-        "comparison.run.trace_path",
+        "comparison.run.PathTracer.add_fold",
+        "comparison.run.PathTracer.trace",
         "comparison.run.evidence_surface",
     ],
 )

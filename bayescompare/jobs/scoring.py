@@ -1,6 +1,6 @@
 """Scoring a job's fits on held-out rows. A score that fails costs only itself."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from functools import partial
@@ -15,7 +15,7 @@ from bayescompare.model.design import Design
 from bayescompare.model.levels import learn_levels
 from bayescompare.model.target import require_test_scale
 from bayescompare.posterior.fit import Fit
-from bayescompare.scores.folds import Fold, s_folds, sample_rows, score_folds, score_test, validation_split
+from bayescompare.scores.folds import Fold, Visitor, s_folds, sample_rows, score_folds, score_test, validation_split
 from bayescompare.scores.score import SCORE_NAMES, Score
 
 type Scores = dict[str, dict[str, Score]]
@@ -86,15 +86,22 @@ def score_splits(
     test: Dataset | None,
     settings: Settings,
     steps: Steps | None = None,
+    visit_s_fold: Visitor | None = None,
 ) -> tuple[Scores, list[str]]:
     """Each fit's scores on held-out rows, and a note for each score that could not be had."""
     scores: Scores = {method: {} for method in fits}
     steps, notes = steps or Steps(None, 0), []
     fitters = {method: fit.fitter for method, fit in fits.items() if fit.fitter}
+
+    def visit(key: str, held_out: Dataset, training: Callable[[], Problem]) -> None:
+        if visit_s_fold and key == "kfold":
+            visit_s_fold(held_out, training)
+        steps.finish(f"Refitting for {SCORE_NAMES[key]}")
+
     for key, folds in splits.items():
         if folds:
-            steps.start(label := f"Refitting for {SCORE_NAMES[key]}")
-            found, failures = score_folds(folds, fitters, settings.seed, partial(steps.finish, label))
+            steps.start(f"Refitting for {SCORE_NAMES[key]}")
+            found, failures = score_folds(folds, fitters, settings.seed, partial(visit, key))
             for method, score in found.items():
                 scores[method][key] = score
             notes += [f"{method} has no {SCORE_NAMES[key]} score: {reason}" for method, reason in failures.items()]

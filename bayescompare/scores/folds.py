@@ -25,6 +25,15 @@ class Fold:
     scored: Indices
     """The held-out rows that are scored."""
 
+    def training(self) -> Problem:
+        """Made anew at each call, since it can take as much memory as the whole."""
+        return self.whole.without(self.held_out)
+
+
+@dataclass(frozen=True, eq=False)
+class KeptFold(Fold):
+    """For a fold that several methods visit at different times."""
+
     @cached_property
     def solver(self) -> Solver:
         """Kept, unlike the training rows, which would be a copy of the data for every fold."""
@@ -32,6 +41,10 @@ class Fold:
 
     def training(self) -> Problem:
         return self.whole.without(self.held_out, self.solver)
+
+
+type Visitor = Callable[[Dataset, Callable[[], Problem]], None]
+"""Called after a fold's refits with its scored rows, and with a function that gives its training problem at no cost."""
 
 
 def shuffled(rows: int, seed: int) -> Indices:
@@ -83,7 +96,7 @@ def score_folds(
     folds: Sequence[Fold],
     methods: Mapping[str, Fitter],
     seed: int,
-    advance: Callable[[], None] = lambda: None,
+    visit: Visitor | None = None,
 ) -> tuple[dict[str, Score], dict[str, str]]:
     """Each method's score over the folds, or the reason why it has none."""
     parts: dict[str, list[RowScores]] = {method: [] for method in methods}
@@ -96,10 +109,12 @@ def score_folds(
                 if len(held_out):
                     parts[method].append(score_held_out(refit, held_out))
                 unconverged[method] += not refit.converged
+                del refit  # or it would hold this fold's decomposition while the next one is made
             except Exception as error:
                 failures[method] = f"a refit failed. {describe(error)}"
                 del parts[method]
-        advance()
+        if visit:
+            visit(held_out, training)
     rows = np.concatenate([fold.scored for fold in folds])
     order, population = np.argsort(rows), sum(len(fold.held_out) for fold in folds)
     data, scores = folds[0].whole.data.take(rows[order]), {}

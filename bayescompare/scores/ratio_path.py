@@ -1,8 +1,10 @@
 """The evidence and the prediction errors as functions of α/β, and the evidence over (ln α, ln β)."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +21,7 @@ from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.marginals import predict
 from bayescompare.posterior.posteriors import Conditional
 from bayescompare.posterior.precisions import Points, Quantity
-from bayescompare.scores.folds import Fold, require_splits, s_folds
+from bayescompare.scores.folds import require_splits, s_folds
 
 PATH_POINTS, PATH_MARGIN, SURFACE_POINTS = 241, 8.0, 81
 ERROR_NAMES = {"loo": "LOO", "kfold": "S-fold", "truth": "noise-free targets"}
@@ -65,6 +67,17 @@ class Surface:
         return legible(f"<Surface: the log evidence at {len(self.log_alpha)} ln α × {len(self.log_beta)} ln β>")
 
 
+class _Squares(NamedTuple):
+    """Some rows' sum of squared errors at each point of the path."""
+
+    total: Array
+    rows: int
+
+    @classmethod
+    def of(cls, errors: Array) -> "_Squares":
+        return cls(np.einsum("rg,rg->g", errors, errors), len(errors))
+
+
 def ratio_path(
     model: Model, data: Dataset, *, folds: int = 10, seed: int = 0, truth: Dataset | None = None
 ) -> RatioPath:
@@ -89,46 +102,63 @@ def ratio_path(
         raise InputError("The ratio path needs Gaussian noise.")
     problem.require_weights()
     problem.require_inferable()
-    return trace_path(problem, np.arange(len(data)), s_folds(problem, folds, seed, len(data)), truth)
+    tracer = PathTracer(problem)
+    for fold in s_folds(problem, folds, seed, len(data)):
+        tracer.add_fold(fold.training().solver, data.take(fold.scored))
+    return tracer.trace(np.arange(len(data)), truth)
 
 
-@np.errstate(divide="ignore", invalid="ignore")
-def trace_path(problem: Problem, rows: Indices, folds: Sequence[Fold], truth: Dataset | None) -> RatioPath:
-    maxima, design = problem.require_maxima(), problem.design
-    interior = maxima.log_ratio[~(maxima.pruned[:, 0] | maxima.noiseless), 0]
-    landmarks = [*np.log(problem.solver.group_eigenvalues[0]), *interior] or [0.0]
-    axis = np.linspace(min(landmarks) - PATH_MARGIN, max(landmarks) + PATH_MARGIN, PATH_POINTS)
-    log_ratios = np.column_stack([axis, np.tile(maxima.log_ratio[0, 1:], (PATH_POINTS, 1))])
-    width = PATH_POINTS + design.width
+@dataclass(frozen=True, eq=False)
+class PathTracer:
+    """It takes the folds one at a time, so that no fold's decomposition need be kept."""
 
-    def errors(solver: Solver, data: Dataset) -> Iterator[Array]:
-        inputs = as_inputs(data, problem.data.inputs, design.features)
-        along_path = Conditional(solver, Points(log_ratios[None], np.zeros((1, PATH_POINTS))))
+    problem: Problem
+    folds: list[_Squares] = field(default_factory=list)
+
+    @cached_property
+    def log_ratios(self) -> Array:
+        """Points × groups."""
+        maxima = self.problem.require_maxima()
+        interior = maxima.log_ratio[~(maxima.pruned[:, 0] | maxima.noiseless), 0]
+        landmarks = [*np.log(self.problem.solver.group_eigenvalues[0]), *interior] or [0.0]
+        axis = np.linspace(min(landmarks) - PATH_MARGIN, max(landmarks) + PATH_MARGIN, PATH_POINTS)
+        return np.column_stack([axis, np.tile(maxima.log_ratio[0, 1:], (PATH_POINTS, 1))])
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def add_fold(self, trained: Solver, held_out: Dataset) -> None:
+        self.folds.extend(self._errors(trained, held_out))
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def trace(self, rows: Indices, truth: Dataset | None) -> RatioPath:
+        """With the LOO error of those rows."""
+        problem, axis = self.problem, self.log_ratios[:, 0]
+        curves = {"loo": _rmse(self._left_out_errors(rows))}
+        if self.folds:
+            curves["kfold"] = _rmse(self.folds)
+        if truth is not None:
+            curves["truth"] = _rmse(self._errors(problem.solver, truth))
+        best = math.exp(Points(*problem.require_maxima().log_precisions).log_ratio[0, 0])
+        optima = {"evidence": best} | {name: _lowest(axis, curve) for name, curve in curves.items()}
+        evidence = profile(problem.count, *problem.solver.terms(self.log_ratios), problem.noise.known)[1]
+        return RatioPath(np.exp(axis), {"evidence": evidence, **curves}, optima)
+
+    def _errors(self, solver: Solver, data: Dataset) -> Iterator[_Squares]:
+        design = self.problem.design
+        inputs = as_inputs(data, self.problem.data.inputs, design.features)
+        along_path = Conditional(solver, Points(self.log_ratios[None], np.zeros((1, PATH_POINTS))))
         for block, query in predict(along_path, design, inputs).blocks():
-            yield data.t[block, None] - along_path.means_at_points(query)
+            yield _Squares.of(data.t[block, None] - along_path.means_at_points(query))
 
-    def left_out_errors() -> Iterator[Array]:
-        weights = problem.data.inputs.weights
-        for block in row_blocks(len(rows), width, least=512):
-            misses = np.divide(*problem.solver.leave_out(problem.leaving_out(rows[block]), log_ratios))
-            yield misses if weights is None else misses / np.sqrt(weights[rows[block], None])
-
-    curves = {"loo": _rmse(left_out_errors())}
-    if folds:
-        curves["kfold"] = _rmse(part for fold in folds for part in errors(fold.solver, problem.data.take(fold.scored)))
-    if truth is not None:
-        curves["truth"] = _rmse(errors(problem.solver, truth))
-    best = math.exp(Points(*maxima.log_precisions).log_ratio[0, 0])
-    optima = {"evidence": best} | {name: _lowest(axis, curve) for name, curve in curves.items()}
-    evidence = profile(problem.count, *problem.solver.terms(log_ratios), problem.noise.known)[1]
-    return RatioPath(np.exp(axis), {"evidence": evidence, **curves}, optima)
+    def _left_out_errors(self, rows: Indices) -> Iterator[_Squares]:
+        problem, weights = self.problem, self.problem.data.inputs.weights
+        for block in row_blocks(len(rows), PATH_POINTS + problem.design.width, least=512):
+            misses = np.divide(*problem.solver.leave_out(problem.leaving_out(rows[block]), self.log_ratios))
+            yield _Squares.of(misses if weights is None else misses / np.sqrt(weights[rows[block], None]))
 
 
-def _rmse(blocks: Iterable[Array]) -> Array:
-    total, rows = np.zeros(PATH_POINTS), 0
-    for block in blocks:
-        total, rows = total + np.einsum("rg,rg->g", block, block), rows + len(block)
-    return np.sqrt(total / rows)
+def _rmse(blocks: Iterable[_Squares]) -> Array:
+    totals, rows = zip(*blocks, strict=True)
+    return np.sqrt(sum(totals) / sum(rows))
 
 
 def _lowest(log_ratio: Array, curve: Array) -> float:

@@ -13,7 +13,7 @@ from bayescompare.methods.method import Method, Outline
 from bayescompare.posterior.fit import Fit
 from bayescompare.scores.agreement import SAME_MAXIMUM_NATS, judge, ratio_agrees
 from bayescompare.scores.distance import Reference
-from bayescompare.scores.folds import Fold, s_folds, sample_rows, score_folds, score_test
+from bayescompare.scores.folds import KeptFold, s_folds, sample_rows, score_folds, score_test
 from bayescompare.scores.loo import scores_without_refits
 from bayescompare.study.cell import Row
 from bayescompare.study.recovery import (
@@ -73,8 +73,9 @@ class Replicate:
             raise InputError(f"The reference, {method}, failed. {describe(error)}") from error
 
     @cached_property
-    def folds(self) -> list[Fold]:
-        return s_folds(self.problem, self.settings.folds, self.seed, self.settings.scored_rows)
+    def folds(self) -> list[KeptFold]:
+        folds = s_folds(self.problem, self.settings.folds, self.seed, self.settings.scored_rows)
+        return [KeptFold(fold.whole, fold.held_out, fold.scored) for fold in folds]
 
 
 class Measure(NamedTuple):

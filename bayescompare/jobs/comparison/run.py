@@ -1,10 +1,11 @@
 """Fitting and scoring for a comparison."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bayescompare.algebra.problem import Problem, prepare
+from bayescompare.basics.arrays import Indices
 from bayescompare.basics.errors import describe
 from bayescompare.basics.options import SCORED_ROWS, changed_options
 from bayescompare.data.dataset import Dataset
@@ -16,9 +17,9 @@ from bayescompare.methods import Asked, choose_methods, require_read, too_large_
 from bayescompare.methods.method import Method, Outline
 from bayescompare.model.model import Model
 from bayescompare.posterior.fit import Fit
-from bayescompare.scores.folds import Fold, sample_rows
+from bayescompare.scores.folds import sample_rows
 from bayescompare.scores.loo import scores_without_refits
-from bayescompare.scores.ratio_path import evidence_surface, trace_path
+from bayescompare.scores.ratio_path import PathTracer, RatioPath, evidence_surface
 from bayescompare.scores.verdict import no_verdict
 
 
@@ -111,10 +112,13 @@ def _run(
 
     fitted, failures = _fit_each(problem, methods, settings, steps)
     fits = {method: fitted[method] for method in settings.names if method in fitted}
-    scores, notes = _score_each(fits, splits, test, settings, steps)
+    groups = len(problem.design.groups)
+    tracing = _Tracing(PathTracer(problem) if groups <= 2 and problem.maxima is not None else None)
+    scores, notes = score_splits(fits, splits, test, settings, steps, tracing.visit)
+    _score_left_out(fits, scores, notes, settings, steps)
 
     steps.start("Measuring distances from full Bayes")
-    reference, surface, path = fitted.get(standard.name), None, None
+    reference, surface = fitted.get(standard.name), None
     measured = measure(reference, fits, problem.data if test is None else test, notes)
     differences = find_differences(scores, fits, standard.name, measured)
     if reference:
@@ -123,14 +127,11 @@ def _run(
         verdict = no_verdict(f"the model is too large for full Bayes: {standard.name} {obstacle}.")
     else:
         verdict = no_verdict(f"{standard.name} failed: {failures[standard.name]}")
-    groups = len(problem.design.groups)
-    if groups <= 2 and problem.maxima is not None:
-        with noting_failure(notes, "There is no ratio path"):
-            rows = sample_rows(len(problem.data), settings.seed, settings.scored_rows)
-            path = trace_path(problem, rows, splits["kfold"], truth)
-        if groups == 1 and reference and not problem.noise.known:
-            with noting_failure(notes, "There is no evidence surface"):
-                surface = evidence_surface(problem, fitted.values())
+    path = tracing.finish(sample_rows(len(problem.data), settings.seed, settings.scored_rows), truth)
+    notes += tracing.notes
+    if groups == 1 and problem.maxima is not None and reference and not problem.noise.known:
+        with noting_failure(notes, "There is no evidence surface"):
+            surface = evidence_surface(problem, fitted.values())
     return Comparison(
         problem=problem,
         test=test,
@@ -165,14 +166,29 @@ def _fit_each(
     return fits, {method: describe(error) for method, error in errors.items()}
 
 
-def _score_each(
-    fits: dict[str, Fit], splits: dict[str, list[Fold]], test: Dataset | None, settings: Settings, steps: Steps
-) -> tuple[Scores, list[str]]:
-    scores, notes = score_splits(fits, splits, test, settings, steps)
+def _score_left_out(fits: dict[str, Fit], scores: Scores, notes: list[str], settings: Settings, steps: Steps) -> None:
     for method, fit in fits.items():
         steps.finish(f"Scoring {method}")
         with noting_failure(notes, f"{method} has no leave-one-out score"):
             scores[method] |= scores_without_refits(
                 fit, sample_rows(len(fit.data), settings.seed, settings.scored_rows)
             )
-    return scores, notes
+
+
+@dataclass
+class _Tracing:
+    """The ratio path, which uses each fold while the refits have it at hand. Its failure costs only itself."""
+
+    tracer: PathTracer | None
+    notes: list[str] = field(default_factory=list)
+
+    def visit(self, held_out: Dataset, training: Callable[[], Problem]) -> None:
+        if self.tracer and not self.notes:
+            with noting_failure(self.notes, "There is no ratio path"):
+                self.tracer.add_fold(training().solver, held_out)
+
+    def finish(self, rows: Indices, truth: Dataset | None) -> RatioPath | None:
+        if self.tracer and not self.notes:
+            with noting_failure(self.notes, "There is no ratio path"):
+                return self.tracer.trace(rows, truth)
+        return None
