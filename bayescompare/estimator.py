@@ -15,8 +15,8 @@ from bayescompare.basics.errors import InputError, NoNoiseError, require_integer
 from bayescompare.basics.options import changed_options
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.weights import weight_vector
-from bayescompare.methods import choose_methods, find_method, require_read
-from bayescompare.methods.method import Method, Outline
+from bayescompare.methods import choose_method, find_method
+from bayescompare.methods.method import Method
 from bayescompare.model.model import Model
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.posteriors import Conditional
@@ -76,8 +76,7 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         problem = prepare(model, Dataset(X, y, names=getattr(self, "feature_names_in_", None)), counts)
         if counts is not None:
             _require_enough_weight(problem, counts)
-        (method,) = choose_methods(Outline.of(problem.design, len(y)), [self.method], options)
-        require_read(options, [method])
+        method = choose_method(problem, self.method, options)
         self.result_ = _run(method, problem, self.seed)
         if not self.result_.converged:
             warnings.warn(" ".join(self.result_.notes), ConvergenceWarning, stacklevel=2)

@@ -43,7 +43,7 @@ class Downdates:
     def take(self, datasets: Indices) -> Self:
         return replace(self, rows=self.rows.take(datasets))
 
-    def error_and_precision(self, log_ratio: Array) -> tuple[Array, Array]:
+    def error_and_precision(self, log_ratio: Array | float) -> tuple[Array, Array]:
         """e and g."""
         rows, unfitted = self.rows, 1 / (1 + self.spectrum.odds(log_ratio))
         error = rows.residual[:, None] + _contract(rows.left, unfitted * self.spectrum.projection)
@@ -54,7 +54,7 @@ class Downdates:
         error, precision = self.error_and_precision(log_ratio)
         return misfit - error**2 / precision, complexity + np.log(precision)
 
-    def slopes(self, log_ratio: Array) -> tuple[Array, Array, Array]:
+    def slopes(self, log_ratio: Array | float) -> tuple[Array, Array, Array]:
         misfit, misfit_slope, complexity_slope = self.spectrum.slopes(log_ratio)
         error, precision = self.error_and_precision(log_ratio)
         odds = self.spectrum.odds(log_ratio)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bayescompare.algebra.left_out import LeftOut
-from bayescompare.algebra.line_search import find_maxima
+from bayescompare.algebra.line_search import find_maxima, find_maxima_of_each
 from bayescompare.algebra.one_row import Downdates
 from bayescompare.algebra.solver import Determined, Maxima, Variances
 from bayescompare.algebra.spectrum import Spectrum
@@ -58,7 +58,9 @@ class SpectralSolver:
         return Downdates(self.spectrum, rows).error_and_precision(log_ratios[..., 0])
 
     def maxima(self, without: LeftOut | None = None) -> Maxima:
-        return find_maxima(self.spectrum if without is None else Downdates(self.spectrum, without))
+        if without is None:
+            return find_maxima(self.spectrum)
+        return find_maxima_of_each(Downdates(self.spectrum, without))
 
 
 def split(spectrum: Spectrum, vectors: Array) -> tuple[Array, Array]:

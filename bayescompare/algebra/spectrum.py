@@ -46,7 +46,7 @@ class SmoothCurves(Curves, Protocol):
     @property
     def noise_can_vanish(self) -> bool: ...
 
-    def slopes(self, log_ratio: Array) -> tuple[Array, Array, Array]:
+    def slopes(self, log_ratio: Array | float) -> tuple[Array, Array, Array]:
         """Q, and the derivatives of Q and of D in ln λ."""
 
     def take(self, datasets: Indices) -> Self: ...
@@ -139,15 +139,18 @@ class Spectrum:
 
     def odds(self, log_ratio: Array | float) -> Array:
         """s²/λ along a new last axis. Both d and 1 − d follow from it without cancellation."""
-        return np.exp(-np.asarray(log_ratio))[..., None] * self.eigenvalues
+        if isinstance(log_ratio, float):
+            return np.exp(-log_ratio) * self.eigenvalues
+        return np.exp(-log_ratio)[..., None] * self.eigenvalues
 
     def terms(self, log_ratio: Array) -> tuple[Array, Array]:
-        odds = self.odds(np.atleast_2d(log_ratio))
+        odds = self.odds(np.array(log_ratio, ndmin=2))
         return self.residual_ss + (1 / (1 + odds)) @ self.signal, np.log1p(odds).sum(-1) + self.flat.log_volume
 
-    def slopes(self, log_ratio: Array) -> tuple[Array, Array, Array]:
-        odds = self.odds(np.atleast_2d(log_ratio))
-        unfitted = 1 / (1 + odds)
+    def slopes(self, log_ratio: Array | float) -> tuple[Array, Array, Array]:
+        """Q, and the derivatives of Q and of D in ln λ, each in the shape of `log_ratio`."""
+        odds = self.odds(log_ratio)
+        unfitted = np.reciprocal(odds + 1.0)
         fitted = odds * unfitted
         return self.residual_ss + unfitted @ self.signal, (unfitted * fitted) @ self.signal, -fitted.sum(-1)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bayescompare.algebra.lattice import MOST_GROUPS
-from bayescompare.algebra.problem import prepare
+from bayescompare.algebra.problem import Problem, prepare
 from bayescompare.basics.errors import InputError, require_choice, require_integer
 from bayescompare.basics.options import OPTIONS, changed_options
 from bayescompare.basics.phrases import listing
@@ -106,9 +106,13 @@ def choose_methods(outline: Outline, asked: Asked, options: Mapping[str, Any]) -
     if usable and (asked is None or len(usable) == len(methods)):
         return usable
     refused = [method for method in methods if method.obstacle(outline)][-1 if asked is None else 0]
-    others = [method.name for method in find_methods(None, options) if not method.obstacle(outline)]
+    raise _refusal(refused, outline, options)
+
+
+def _refusal(method: Method, outline: Outline, options: Mapping[str, Any]) -> InputError:
+    others = [other.name for other in find_methods(None, options) if not other.obstacle(outline)]
     advice = f" This model can be fitted by {listing(others)}." if others else ""
-    raise InputError(f"The method {refused.name!r} {refused.obstacle(outline)}.{advice}")
+    return InputError(f"The method {method.name!r} {method.obstacle(outline)}.{advice}")
 
 
 def too_large_for(outline: Outline, options: Mapping[str, Any]) -> list[str]:
@@ -137,6 +141,16 @@ def require_read(options: Mapping[str, Any], methods: Iterable[Method]) -> None:
             )
 
 
+def choose_method(problem: Problem, asked: OneAsked | None, options: Mapping[str, Any]) -> Method:
+    """The one method of a single fit, which must take the problem and read every option. None stands for full Bayes."""
+    outline = Outline.of(problem.design, len(problem.data))
+    method = reference_method(outline, options) if asked is None else find_method(asked, options)
+    if method.obstacle(outline):
+        raise _refusal(method, outline, options)
+    require_read(options, [method])
+    return method
+
+
 def fit(model: Model, data: Dataset, method: OneAsked | None = None, *, seed: int = 0, **options: Any) -> Fit:
     """Fit the model by one method.
 
@@ -159,10 +173,7 @@ def fit(model: Model, data: Dataset, method: OneAsked | None = None, *, seed: in
     """
     require_integer("seed", seed, 0)
     options, problem = changed_options(options), prepare(model, data)
-    outline = Outline.of(problem.design, len(data))
-    (chosen,) = choose_methods(outline, [reference_method(outline, options) if method is None else method], options)
-    require_read(options, [chosen])
-    return chosen.run(problem, seed)
+    return choose_method(problem, method, options).run(problem, seed)
 
 
 def pymc_model(model: Model, data: Dataset) -> Any:

@@ -19,11 +19,15 @@ iteration. With several groups each has its own λ, and Q and D come from a Chol
 and `algebra/search.py` do the two searches.
 """
 
+import math
+from itertools import compress
+
 import numpy as np
 
 from bayescompare.algebra.left_out import LeftOut
 from bayescompare.algebra.problem import Problem
 from bayescompare.algebra.solver import Maxima
+from bayescompare.basics.arrays import Array
 from bayescompare.basics.errors import InputError
 from bayescompare.basics.phrases import counted, listing, number
 from bayescompare.methods.method import Method, needs_conjugate_noise
@@ -36,11 +40,11 @@ from bayescompare.posterior.records import Maximum, Traits
 MOST_MAXIMA_NOTED, MOST_NAMES = 3, 8
 
 
-def fit_evidence(problem: Problem, rng: np.random.Generator, options: None) -> Fit:
+def fit_evidence(problem: Problem, rng: None, options: None) -> Fit:
     _require_identified(problem)
     maxima = problem.require_maxima()
     log_alpha, log_beta = maxima.log_precisions
-    best, *others = _describe(problem, maxima)
+    best, *others = _describe(problem, maxima, log_alpha, log_beta)
     return Fit(
         problem,
         Conditional(problem.solver, Points.at(log_alpha[0], log_beta[0])),
@@ -69,18 +73,20 @@ def _require_identified(problem: Problem) -> None:
         raise InputError("The evidence is the same for every α/β: this design cannot tell signal from noise.")
 
 
-def _describe(problem: Problem, maxima: Maxima) -> list[Maximum]:
-    points, names, described = Points(*maxima.log_precisions), list(problem.design.groups), []
-    columns = np.exp([points.log_ratio[:, 0], points.log_alpha[:, 0], points.log_beta]).tolist()
-    for *values, pruned in zip(*columns, maxima.log_evidence.tolist(), maxima.pruned, strict=True):
-        kept = tuple(names[group] for group in np.flatnonzero(~pruned)) if len(names) > 1 else None
-        described.append(Maximum(*values, kept))  # type: ignore[call-arg]
+def _describe(problem: Problem, maxima: Maxima, log_alphas: Array, log_betas: Array) -> list[Maximum]:
+    names, described = problem.design.groups, []
+    for place, height in enumerate(maxima.log_evidence.tolist()):
+        log_alpha, log_beta = log_alphas.item(place, 0), log_betas.item(place)
+        log_ratio = math.inf if log_alpha == math.inf else log_alpha - log_beta
+        ratio, alpha, beta = np.exp([log_ratio, log_alpha, log_beta]).tolist()
+        kept = tuple(compress(names, ~maxima.pruned[place])) if len(names) > 1 else None
+        described.append(Maximum(ratio, alpha, beta, height, kept))
     return described
 
 
 def _boundary_notes(problem: Problem, maxima: Maxima) -> list[str]:
     design, notes = problem.design, []
-    pruned = [name for name, gone in zip(design.groups, maxima.pruned[0], strict=False) if gone]
+    pruned = list(compress(design.groups, maxima.pruned[0].tolist()))
     if pruned and not design.reads_by_sd:
         notes.append("The evidence is largest at α = ∞, where every weight is zero.")
     elif pruned:

@@ -16,7 +16,7 @@ from bayescompare.posterior.precisions import Points
 from bayescompare.posterior.records import Traits
 
 
-def fit_fixed(problem: Problem, rng: np.random.Generator, options: FixedOptions) -> Fit:
+def fit_fixed(problem: Problem, rng: None, options: FixedOptions) -> Fit:
     log_alpha, log_ratio = _logs_by_group(problem, options.alpha), _logs_by_group(problem, options.ratio)
     if (~np.isnan(log_alpha + log_ratio)).any():
         raise InputError("Hold a group's alpha or its ratio, not both. To fix both, give the ratio and beta.")

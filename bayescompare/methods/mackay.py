@@ -35,7 +35,7 @@ def reestimate(solver: Solver, step: Step, shortcut: bool) -> Step:
     return Step(alpha, 1.0 if solver.spectrum.known_noise else left_over / found.error_ss[0])
 
 
-def fit_mackay(problem: Problem, rng: np.random.Generator, options: MackayOptions) -> Fit:
+def fit_mackay(problem: Problem, rng: None, options: MackayOptions) -> Fit:
     problem.require_noise()
     solver = problem.solver
     largest, smallest = np.array([found[[0, -1]] if len(found) else [1, 1] for found in solver.group_eigenvalues]).T

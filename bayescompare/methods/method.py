@@ -83,7 +83,10 @@ class Method:
     evaluations: tuple[int, int] = (0, 0)
     """Roughly how often a fit pays `Outline.work`, with up to two groups and with more."""
     is_native: bool = False
-    """Whether `function` takes the `Problem` itself, a random stream and `options`, and returns a `Fit`."""
+    """Whether `function` takes the `Problem` itself, a random stream and `options`, and returns a `Fit`.
+
+    The stream of a point estimate is None.
+    """
     refits: bool = True
     """False for draws that were made elsewhere."""
     version: str = ""
@@ -101,7 +104,7 @@ class Method:
 
     @classmethod
     def native(
-        cls, name: str, function: Callable[[Problem, np.random.Generator, Any], Fit], *fields: Any, **named: Any
+        cls, name: str, function: Callable[[Problem, Any, Any], Fit], *fields: Any, **named: Any
     ) -> "Method":
         """One that works on the solvers directly, as most built-in methods do."""
         return replace(cls(name, function, *fields, **named), is_native=True)
@@ -158,16 +161,20 @@ class Method:
         if self.compile:
             self.compile(problem, self.options)
         stream, started = (int(seed) << 64) + (part << 32) + zlib.crc32(self.name.encode()), time.perf_counter()
-        fit = self._fit(problem, np.random.default_rng(stream))
+        fit = self._fit(problem, stream)
         seconds = time.perf_counter() - started
-        return replace(fit, method=self.name, fitter=self if self.refits else None, seed=int(seed), seconds=seconds)
+        traits, fitter = self.traits if self.is_native else fit.traits, self if self.refits else None
+        return replace(fit, method=self.name, traits=traits, fitter=fitter, seed=int(seed), seconds=seconds)
 
-    def _fit(self, problem: Problem, rng: np.random.Generator) -> Fit:
+    def _fit(self, problem: Problem, stream: int) -> Fit:
         if self.is_native:
-            return replace(self.function(problem, rng, self.options), traits=self.traits)
+            # Seeding a generator takes a tenth of a small fit, and a point estimate draws nothing.
+            rng = None if self.traits.point_estimate else np.random.default_rng(stream)
+            fit: Fit = self.function(problem, rng, self.options)
+            return fit
         from bayescompare.methods.outside.fitting import fit_outside
 
-        return fit_outside(self.name, self.function, self.traits, problem, rng)
+        return fit_outside(self.name, self.function, self.traits, problem, np.random.default_rng(stream))
 
     def require_refits(self, job: str) -> None:
         if not self.refits:
