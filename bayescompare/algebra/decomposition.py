@@ -1,19 +1,15 @@
 """The singular value decomposition of Φ, by the fastest route that keeps its digits."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+import math
 
 import numpy as np
 
+from bayescompare.algebra.gram import by_column_gram, by_row_gram
+from bayescompare.algebra.rows import EPS, Blocks, Decomposition, require_in_range
 from bayescompare.algebra.spectrum import FlatFit, Spectrum
-from bayescompare.basics.arrays import Array, row_blocks
+from bayescompare.basics.arrays import Array
 from bayescompare.basics.errors import InputError
 
-EPS = float(np.finfo(float).eps)
-SAFE_EIGENVALUE_RATIO = 1e-6
-"""A Gram matrix squares the condition number. Above this ratio its eigenvalues keep ten digits."""
-LARGEST_SQUARE = 1e150
 DEPENDENT = 1e-10
 """A flat column that keeps less than this share of its length beside the earlier ones is made of them."""
 
@@ -26,64 +22,14 @@ class DependentColumnError(InputError):
         self.column, self.sources = column, sources
 
 
-class Decomposition(NamedTuple):
-    singular: Array
-    directions: Array
-    projection: Array
-    residual_ss: float
-    flat_triangle: Array
-    """The triangular factor of the shifted X."""
-    flat_coefficients: Array
-    """Of the shifted [Φ t] on the shifted X."""
-
-
-@dataclass
-class Blocks:
-    """The matrix [1 X Φ t] in blocks of rows, scaled by √ω. With an intercept it is shifted by roughly its means."""
-
-    fill: Callable[[slice, Array], None]
-    rows: int
-    width: int
-    centred: bool
-    other_flat: int
-    """The number of flat columns besides the intercept."""
-    weights: Array | None
-    shift: Array | None = None
-
-    @property
-    def columns(self) -> int:
-        return self.other_flat + self.width + 2
-
-    def build(self, rows: slice) -> Array:
-        block = np.empty((rows.stop - rows.start, self.columns))
-        block[:, 0] = 1.0
-        self.fill(rows, block[:, 1:])
-        if self.shift is None:
-            self.shift = block.sum(axis=0) / len(block) if self.centred else np.zeros(self.columns)
-            self.shift[0] = 0.0
-        if self.centred:
-            block -= self.shift
-        if self.weights is not None:
-            block *= np.sqrt(self.weights[rows, None])
-        return block
-
-    def __iter__(self) -> Iterator[Array]:
-        return map(self.build, row_blocks(self.rows, self.columns, least=4 * self.columns))
-
-    def intercept_only(self, total_weight: float, means: Array) -> tuple[Array, Array]:
-        """The last two fields of a `Decomposition`, where X is a column of ones or nothing."""
-        size = int(self.centred)
-        return np.full((size, size), total_weight**0.5), means[None][:size]
-
-
 def decompose(blocks: Blocks, known_noise: bool = False) -> Spectrum:
     """`blocks.fill(rows, out)` writes those rows of [X Φ t] into `out`, without X's column of ones."""
     found = None
     with np.errstate(over="ignore", invalid="ignore"):
         if not blocks.other_flat and blocks.width < blocks.rows - blocks.centred:
-            found = _by_column_gram(blocks)
+            found = by_column_gram(blocks)
         elif not blocks.other_flat and blocks.weights is None:
-            found = _by_row_gram(blocks)
+            found = by_row_gram(blocks)
         found = found or _by_qr(blocks)
     return Spectrum(*found[:4], blocks.rows, _unshifted(blocks, found), known_noise)
 
@@ -91,66 +37,19 @@ def decompose(blocks: Blocks, known_noise: bool = False) -> Spectrum:
 def _unshifted(blocks: Blocks, found: Decomposition) -> FlatFit:
     assert blocks.shift is not None
     triangle, coefficients = found.flat_triangle, found.flat_coefficients.copy()
-    root = np.linalg.inv(triangle) if len(triangle) > 1 else 1 / triangle
-    if blocks.centred:
-        flat_shift, shift = blocks.shift[: len(triangle)], blocks.shift[len(triangle) :]
-        coefficients[0] += shift - flat_shift @ coefficients
-        root[0] -= flat_shift @ root
-    log_volume = 2 * np.log(np.abs(triangle.diagonal())).sum()
+    if blocks.centred and not blocks.other_flat:
+        root = 1 / triangle
+        coefficients += blocks.shift[1:]
+    else:
+        root = np.linalg.inv(triangle)
+        if blocks.centred:
+            flat_shift, shift = blocks.shift[: len(triangle)], blocks.shift[len(triangle) :]
+            coefficients[0] += shift - flat_shift @ coefficients
+            root[0] -= flat_shift @ root
+    log_volume = 2 * sum(math.log(abs(entry)) for entry in triangle.diagonal().tolist())
     if blocks.weights is not None:
         log_volume -= np.log(blocks.weights).sum()
     return FlatFit(coefficients[:, :-1], coefficients[:, -1], root, float(log_volume))
-
-
-def _require_in_range(squares: Array) -> None:
-    if not (squares < LARGEST_SQUARE).all() or ((squares > 0) & (squares < 1 / LARGEST_SQUARE)).any():
-        raise InputError(
-            "The target or a basis function is too large or too small to compute with (beyond 1e±75). "
-            "Rescale the data, or use a lower degree."
-        )
-
-
-def _by_column_gram(blocks: Blocks) -> Decomposition | None:
-    gram = np.zeros((blocks.width + 2,) * 2)
-    for block in blocks:
-        gram += block.T @ block
-    squares = gram.diagonal()[1:].copy()
-    _require_in_range(squares)
-    total_weight = gram[0, 0]
-    means = gram[0, 1:] / total_weight if blocks.centred else np.zeros(len(squares))
-    gram = gram[1:, 1:] - total_weight * means[:, None] * means
-    eigenvalues, directions = np.linalg.eigh(gram[:-1, :-1])
-    largest = max(eigenvalues.max(initial=0), squares[:-1].max(initial=0))
-    if blocks.width and eigenvalues[0] <= SAFE_EIGENVALUE_RATIO * largest:
-        return None
-    singular, directions = np.sqrt(eigenvalues[::-1]), np.ascontiguousarray(directions[:, ::-1])
-    projection = gram[-1, :-1] @ directions / singular
-    coordinates = projection / singular
-    residual_ss = gram[-1, -1] - projection @ projection
-    if EPS * (largest * (coordinates @ coordinates) + squares[-1]) > 1e-12 * residual_ss:
-        # The subtraction lost digits, so pay for a second pass.
-        contrast = np.append(-directions @ coordinates, 1.0)
-        residuals = (block[:, 1:] @ contrast - block[:, 0] * (means @ contrast) for block in blocks)
-        residual_ss = sum(residual @ residual for residual in residuals)
-    return Decomposition(
-        singular, directions, projection, float(residual_ss), *blocks.intercept_only(total_weight, means)
-    )
-
-
-def _by_row_gram(blocks: Blocks) -> Decomposition | None:
-    joined = blocks.build(slice(0, blocks.rows))[:, 1:]
-    _require_in_range(np.einsum("ij,ij->j", joined, joined))
-    means = joined.mean(axis=0) if blocks.centred else np.zeros(joined.shape[1])
-    joined -= means
-    basis, target = joined[:, :-1], joined[:, -1]
-    eigenvalues, left = np.linalg.eigh(basis @ basis.T)
-    eigenvalues, left = eigenvalues[int(blocks.centred) :][::-1], left[:, int(blocks.centred) :][:, ::-1]
-    if not len(eigenvalues) or eigenvalues[-1] <= SAFE_EIGENVALUE_RATIO * eigenvalues[0]:
-        return None
-    singular = np.sqrt(eigenvalues)
-    return Decomposition(
-        singular, basis.T @ (left / singular), target @ left, 0.0, *blocks.intercept_only(blocks.rows, means)
-    )
 
 
 def _by_qr(blocks: Blocks) -> Decomposition:
@@ -165,7 +64,7 @@ def _by_qr(blocks: Blocks) -> Decomposition:
         # The recursive QR, which is several times as fast as the usual one on tall blocks.
         triangle = np.triu(dgeqrt(min(32, *stacked.shape), stacked)[0][: stacked.shape[1]])
     lengths = np.linalg.norm(triangle, axis=0)
-    _require_in_range(lengths**2)
+    require_in_range(lengths**2)
     _require_independent(blocks, triangle[:flat, :flat], lengths[:flat])
     empty = lengths[flat:-1] == 0
     sizes = np.where(empty, 1.0, lengths[flat:-1])
@@ -174,7 +73,7 @@ def _by_qr(blocks: Blocks) -> Decomposition:
     flat_coefficients, triangle = np.linalg.solve(flat_triangle, triangle[:flat, flat:]), triangle[flat:, flat:]
     # Judge the rank on columns of equal size, so that a column in small units is not taken for rounding error.
     rotation, reduced, order = qr(triangle[:, :-1] / sizes, mode="economic", pivoting=True, check_finite=False)
-    rank = int((np.abs(reduced.diagonal()) > 4 * EPS * max(10, blocks.width, blocks.rows**0.5)).sum())
+    rank = int((np.abs(reduced.diagonal()) > blocks.rank_tolerance).sum())
     target = triangle[:, -1] @ rotation[:, :rank]
     residual = triangle[:, -1] - rotation[:, :rank] @ target if rank < len(triangle) else np.zeros(0)
     directions, singular, left = _graded_svd((reduced[:rank, np.argsort(order)] * sizes).T)

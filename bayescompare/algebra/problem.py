@@ -8,9 +8,11 @@ import numpy as np
 from bayescompare.algebra import refusals
 from bayescompare.algebra.arrowhead import NEGLIGIBLE_SS
 from bayescompare.algebra.cholesky import CholeskySolver
-from bayescompare.algebra.decomposition import Blocks, DependentColumnError, decompose
+from bayescompare.algebra.decomposition import DependentColumnError, decompose
 from bayescompare.algebra.left_out import LeftOut
 from bayescompare.algebra.one_row import Downdates
+from bayescompare.algebra.plain import plain_products, products_for
+from bayescompare.algebra.rows import Blocks
 from bayescompare.algebra.solver import Maxima, Solver, group_sums
 from bayescompare.algebra.spectral import SpectralSolver
 from bayescompare.algebra.spectrum import Spectrum, log_evidence
@@ -20,6 +22,7 @@ from bayescompare.data.dataset import Dataset, left_out_note
 from bayescompare.model.design import Design, fill_columns
 from bayescompare.model.learning import learn_design
 from bayescompare.model.model import Model
+from bayescompare.model.moments import Products, column_moments
 from bayescompare.model.noise import Noise
 from bayescompare.model.priors import Priors
 
@@ -193,9 +196,13 @@ def prepare(model: Model, data: Dataset, counts: Array | None = None) -> Problem
     if not isinstance(model, Model):
         raise InputError(f"The model must be a Model, not a {type(model).__name__}.")
     require_dataset(data)
-    design = learn_design(model, data, counts)
     if counts is not None:
+        design = learn_design(model, data, column_moments(data.inputs.numeric, counts))
         return Problem(design, data, _reduce_counted_rows(design, data, counts), counts)
+    if products := plain_products(model, data):
+        design = learn_design(model, data, products.moments)
+        return Problem(design, data, reduce_rows(design, data, None, products_for(design, data, products)))
+    design = learn_design(model, data)
     problem = Problem(design, data, reduce_rows(design, data, data.inputs.weights))
     if model.formula:
         refusals.require_distinct_groups(design, problem.spectrum, problem.group_ss)
@@ -211,8 +218,8 @@ def _reduce_counted_rows(design: Design, data: Dataset, counts: Array) -> Solver
     return solver_for(replace(weighted, rows=rows, flat=flat), design.sizes)  # type: ignore[arg-type]
 
 
-def reduce_rows(design: Design, data: Dataset, weights: Array | None) -> Solver:
-    """The one pass over the rows, each with its precision in `weights`."""
+def reduce_rows(design: Design, data: Dataset, weights: Array | None, products: Products | None = None) -> Solver:
+    """The one pass over the rows, each with its precision in `weights`. Φ's `products` save even that."""
     other_flat = design.flat[1:] if design.has_intercept else design.flat
     first = design.flat_width - design.has_intercept
     if len(data) < design.flat_width:
@@ -225,7 +232,7 @@ def reduce_rows(design: Design, data: Dataset, weights: Array | None) -> Solver:
         out[:, -1] = data.t[rows]
 
     try:
-        blocks = Blocks(fill, len(data), design.width, design.has_intercept, first, weights)
+        blocks = Blocks(fill, len(data), design.width, design.has_intercept, first, weights, *(products or ()))
         return solver_for(decompose(blocks, design.noise.known), design.sizes)
     except DependentColumnError as error:
         raise refusals.dependent_column(design, error.column, error.sources) from None

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bayescompare.algebra.arrowhead import reduced_groups
-from bayescompare.algebra.decomposition import EPS
+from bayescompare.algebra.rows import EPS
 from bayescompare.algebra.spectrum import Spectrum
 from bayescompare.basics.arrays import Array
 from bayescompare.basics.errors import InputError, NoNoiseError

@@ -103,9 +103,7 @@ class Method:
             raise InputError(f"traits must be like Traits('my sampler'), not {self.traits!r}.")
 
     @classmethod
-    def native(
-        cls, name: str, function: Callable[[Problem, Any, Any], Fit], *fields: Any, **named: Any
-    ) -> "Method":
+    def native(cls, name: str, function: Callable[[Problem, Any, Any], Fit], *fields: Any, **named: Any) -> "Method":
         """One that works on the solvers directly, as most built-in methods do."""
         return replace(cls(name, function, *fields, **named), is_native=True)
 

@@ -87,6 +87,9 @@ class Term:
         return self.family.columns(x, self.size, extent).reshape(len(x), self.width(x.shape[1]))
 
 
+LINEAR = (Term(FAMILIES["linear"]),)
+
+
 def parse_basis(spec: str) -> tuple[Term, ...]:
     if not isinstance(spec, str):
         raise InputError(f"A basis is text such as 'poly_2,rbf', not {spec!r}.")

@@ -12,7 +12,7 @@ import numpy as np
 from bayescompare.basics.arrays import Array, Indices
 from bayescompare.basics.errors import InputError
 from bayescompare.data.inputs import Inputs
-from bayescompare.model.basis import FAMILIES, Term
+from bayescompare.model.basis import LINEAR
 from bayescompare.model.blocks import Block, Ones
 from bayescompare.model.levels import Labels
 from bayescompare.model.model import Model
@@ -71,7 +71,7 @@ class Design:
     @property
     def is_linear(self) -> bool:
         """Whether there are coefficients in the user's units, as there are for every formula."""
-        return self.model.terms == (Term(FAMILIES["linear"]),)
+        return self.model.terms == LINEAR
 
     @property
     def reads_by_sd(self) -> bool:

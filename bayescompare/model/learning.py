@@ -1,11 +1,11 @@
 """From a model and its training inputs to a design: which columns there are, and which share a precision."""
 
+import sys
 from collections.abc import Iterable
 from itertools import groupby
 
 import numpy as np
 
-from bayescompare.basics.arrays import Array, row_blocks
 from bayescompare.basics.errors import InputError
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.inputs import Inputs
@@ -14,23 +14,27 @@ from bayescompare.model.blocks import Block, Expanded, Indicator, Levels, Ones
 from bayescompare.model.design import MOST_GROUPS, Design, distinct_names
 from bayescompare.model.levels import Labels, learn_levels
 from bayescompare.model.model import Model
+from bayescompare.model.moments import Moments, column_moments
 from bayescompare.model.noise import Noise
 from bayescompare.model.target import require_scale
 
 
-def learn_design(model: Model, data: Dataset, counts: Array | None = None) -> Design:
-    """`counts` says how many times each row occurs, where the features are numbers and there is no formula."""
+def learn_design(model: Model, data: Dataset, moments: Moments | None = None) -> Design:
+    """Without a formula, `moments` standardise the numeric features. By default they are those of the rows."""
     noise = Noise(model.noise, data.inputs.known_noise)
     if noise.known and model.beta_prior is not None:
         raise InputError("With known standard errors β is 1, so it has no hyperprior. Leave out beta_prior.")
-    design = _of_formula(model, noise, data) if model.formula else _of_table(model, noise, data.inputs, counts)
+    if model.formula:
+        design = _of_formula(model, noise, data)
+    else:
+        design = _of_table(model, noise, data.inputs, moments or column_moments(data.inputs.numeric))
     design.require_within_limits(len(data))
     return design
 
 
-def _of_table(model: Model, noise: Noise, inputs: Inputs, counts: Array | None) -> Design:
+def _of_table(model: Model, noise: Noise, inputs: Inputs, moments: Moments) -> Design:
     """Numbers and two-level features form the group "numeric", and all other levels the group "levels"."""
-    expanded, constant = _learn_numeric(model, inputs, counts)
+    expanded, constant = _learn_numeric(model, inputs, moments)
     numeric: list[Block] = [Ones()] if model.intercept == "penalized" else []
     numeric.append(expanded)
     levels: dict[str, Labels] = {}
@@ -71,13 +75,13 @@ def _width(blocks: Iterable[Block]) -> int:
     return sum(block.width for block in blocks)
 
 
-def _learn_numeric(model: Model, inputs: Inputs, counts: Array | None) -> tuple[Expanded, list[str]]:
+def _learn_numeric(model: Model, inputs: Inputs, moments: Moments) -> tuple[Expanded, list[str]]:
     """The block of the numeric features that vary, and the names of the others."""
-    mean, sd = _moments(inputs.numeric, counts)
+    mean, sd = moments
     if not np.isfinite(sd).all():
         name = inputs.numeric_names[int(np.argmin(np.isfinite(sd)))]
         raise InputError(f"The values of {name!r} are too large to square. Rescale that column.")
-    used = sd > 2 * np.finfo(float).eps * np.abs(mean)
+    used = sd > 2 * sys.float_info.epsilon * np.abs(mean)
     if model.intercept == "none" and not model.standardize:
         used |= mean != 0  # here a constant column is the user's own intercept
     names, constant = inputs.numeric_names, []
@@ -89,20 +93,6 @@ def _learn_numeric(model: Model, inputs: Inputs, counts: Array | None) -> tuple[
     if any(term.family.uses_extent for term in model.terms):
         low, high = ((edge(inputs.numeric, axis=0)[used] - centre) / scale for edge in (np.min, np.max))
     return Expanded(names, model.basis, centre, scale, low, high), constant
-
-
-def _moments(x: Array, counts: Array | None) -> tuple[Array, Array]:
-    """Means and population sds in one pass. Measuring from the first row keeps the digits of far-off columns."""
-    total, squares = np.zeros((2, x.shape[1]))
-    with np.errstate(over="ignore", invalid="ignore"):
-        for rows in row_blocks(*x.shape):
-            shifted = x[rows] - x[0]
-            counted = shifted if counts is None else shifted * counts[rows, None]
-            total += np.einsum("ij->j", counted)
-            squares += np.einsum("ij,ij->j", counted, shifted)
-        size = len(x) if counts is None else counts.sum()
-        offset = total / size
-        return x[0] + offset, np.sqrt(np.maximum(squares / size - offset**2, 0))
 
 
 def _of_formula(model: Model, noise: Noise, data: Dataset) -> Design:
