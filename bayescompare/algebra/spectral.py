@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bayescompare.algebra.gains import Gains
 from bayescompare.algebra.left_out import LeftOut
 from bayescompare.algebra.line_search import find_maxima, find_maxima_of_each
 from bayescompare.algebra.one_row import Downdates
@@ -95,27 +96,40 @@ class SpectralGaussians:
     variances: Variances
 
     @cached_property
-    def _along(self) -> tuple[Array, Array]:
-        """The mean and variance of Vᵀw, as points × directions."""
-        spectrum, prior, noise = self.spectrum, self.variances.prior, self.variances.noise[:, None]
-        gain = prior / (prior * spectrum.eigenvalues + noise)
-        return gain * (spectrum.singular * spectrum.projection), gain * noise
+    def _gains(self) -> Gains:
+        """Vᵀw has the mean gain · s z, and the variance gain/β."""
+        return Gains.of(self.spectrum.eigenvalues, self.variances)
+
+    @cached_property
+    def _pull(self) -> Array:
+        return self.spectrum.singular * self.spectrum.projection
 
     @cached_property
     def mean(self) -> Array:
-        return self.spectrum.directions @ (self.variances.weight @ self._along[0])
+        return self.spectrum.directions @ (self._gains.averaged(self.variances.weight) * self._pull)
 
     def moments(self, vectors: Array) -> tuple[Array, Array]:
-        (coordinates, outside), (mean, variance) = split(self.spectrum, vectors), self._along
-        return coordinates @ mean.T, coordinates**2 @ variance.T + outside[:, None] * self.variances.prior[:, 0]
+        return self.moments_along(*split(self.spectrum, vectors))
+
+    def moments_along(self, coordinates: Array, outside: Array) -> tuple[Array, Array]:
+        """Of vectors that are already `split`."""
+        variance = self._gains.summed(coordinates**2)
+        variance *= self.variances.noise
+        if outside.any():
+            variance += outside[:, None] * self.variances.prior[:, 0]
+        return self._gains.summed(coordinates * self._pull), variance
 
     def means(self, vectors: Array) -> Array:
-        return vectors @ self.spectrum.directions @ self._along[0].T
+        return self._gains.summed(vectors @ self.spectrum.directions * self._pull)
 
     def draw(self, rng: np.random.Generator, repeats: int = 1) -> Array:
-        mean, variance, prior = (np.repeat(values, repeats, axis=0) for values in (*self._along, self.variances.prior))
-        coordinates = mean + np.sqrt(variance) * rng.standard_normal(mean.shape)
-        return coordinates @ self.spectrum.directions.T + draw_outside(self.spectrum, prior[:, 0], rng)
+        seen, prior = self.draw_along(rng, repeats), np.repeat(self.variances.prior[:, 0], repeats)
+        return seen @ self.spectrum.directions.T + draw_outside(self.spectrum, prior, rng)
+
+    def draw_along(self, rng: np.random.Generator, repeats: int) -> Array:
+        """Of Vᵀw."""
+        gain, noise = (np.repeat(values, repeats, axis=0) for values in (self._gains.whole(), self.variances.noise))
+        return gain * self._pull + np.sqrt(gain * noise[:, None]) * rng.standard_normal(gain.shape)
 
 
 @dataclass(frozen=True, eq=False)

@@ -264,8 +264,7 @@ def weights(posterior: Posterior, design: Design) -> Estimates:
     query: Callable[[slice], Query] = partial(_unit_vectors, design)
     means = posterior.weight_mean.copy()
     sds = posterior.weight_sds.copy() if isinstance(posterior, MeanField) else None
-    narrowed = Narrowed.of(posterior)
-    if narrowed and narrowed.spectrum.rank**2 < 20 * design.width:  # a narrow query still costs rank²
+    if narrowed := Narrowed.of(posterior):
         posterior, query = narrowed.posterior, narrowed.single_weights
     return Estimates(posterior, design, design.width, query, design.names, means, sds)
 

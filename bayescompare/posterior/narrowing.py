@@ -9,11 +9,29 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescompare.algebra.spectral import SpectralSolver
+from bayescompare.algebra.solver import Variances
+from bayescompare.algebra.spectral import SpectralGaussians, SpectralSolver
 from bayescompare.algebra.spectrum import Spectrum
+from bayescompare.basics.arrays import Array
 from bayescompare.posterior.posteriors import Conditional, Posterior, Query
 
 MANY_WEIGHTS = 2500
+
+
+class _NarrowGaussians(SpectralGaussians):
+    """V is the identity above a row of zeros, so there is no need to multiply by it."""
+
+    def moments(self, vectors: Array) -> tuple[Array, Array]:
+        return self.moments_along(vectors[:, :-1], vectors[:, -1] ** 2)
+
+    def draw(self, rng: np.random.Generator, repeats: int = 1) -> Array:
+        seen, prior = self.draw_along(rng, repeats), np.repeat(self.variances.prior[:, 0], repeats)
+        return np.column_stack([seen, np.sqrt(prior) * rng.standard_normal(len(prior))])
+
+
+class _NarrowSolver(SpectralSolver):
+    def weights_given(self, variances: Variances) -> SpectralGaussians:
+        return _NarrowGaussians(self.spectrum, variances)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +55,7 @@ class Narrowed:
         """It answers the queries that the methods below give."""
         rank, flat = self.spectrum.rank, self.spectrum.flat
         flat = replace(flat, basis=np.zeros((flat.width, rank + 1)))
-        solver = SpectralSolver(replace(self.spectrum, directions=np.eye(rank + 1, rank), flat=flat))
+        solver = _NarrowSolver(replace(self.spectrum, directions=np.eye(rank + 1, rank), flat=flat))
         return replace(self.wide, solver=solver)
 
     def training_rows(self, query: Query) -> Query:
