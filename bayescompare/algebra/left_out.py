@@ -33,13 +33,23 @@ class LeftOut:
     """Likewise of t."""
 
     @classmethod
-    def of(cls, spectrum: Spectrum, flat: Array, basis: Array, target: Array, weights: Array | None) -> Self:
+    def of(
+        cls,
+        spectrum: Spectrum,
+        flat: Array,
+        basis: Array,
+        target: Array,
+        weights: Array | None,
+        left: Array | None = None,
+    ) -> Self:
+        """`left` is those rows of U, if they are known."""
         basis, target = basis - flat @ spectrum.flat.basis, target - flat @ spectrum.flat.target
         flat = flat @ spectrum.flat.root
         if weights is not None:
             root = np.sqrt(weights)
             flat, basis, target = flat * root[:, None], basis * root[:, None], target * root
-        left = basis @ spectrum.directions / spectrum.singular
+        if left is None:
+            left = basis @ spectrum.directions / spectrum.singular
         flat_slack = 1 - np.einsum("rp,rp->r", flat, flat)
         if spectrum.interpolates:
             return cls(left, np.zeros(len(left)), np.zeros(len(left)), flat_slack, basis, target)

@@ -16,7 +16,7 @@ from bayescompare.algebra.rows import Blocks
 from bayescompare.algebra.solver import Maxima, Solver, group_sums
 from bayescompare.algebra.spectral import SpectralSolver
 from bayescompare.algebra.spectrum import Spectrum, log_evidence
-from bayescompare.basics.arrays import Array, Indices, Mask
+from bayescompare.basics.arrays import Array, Indices, Mask, row_blocks
 from bayescompare.basics.errors import InputError
 from bayescompare.data.dataset import Dataset, left_out_note
 from bayescompare.model.design import Design, fill_columns
@@ -152,9 +152,18 @@ class Problem:
         return Problem(self.design, others, solver, whole_ss=self.scaling_ss)
 
     def leaving_out(self, rows: Indices | slice) -> LeftOut:
+        return self._leaving_out(rows, self._left[rows] if self.spectrum.interpolates else None)
+
+    @cached_property
+    def _left(self) -> Array:
+        """U. For a wide Φ it is smaller than V, and as costly to rebuild as the decomposition was."""
+        blocks = row_blocks(len(self.data), self.design.width, least=256)
+        return np.concatenate([self._leaving_out(rows, None).left for rows in blocks])
+
+    def _leaving_out(self, rows: Indices | slice, left: Array | None) -> LeftOut:
         inputs = self.data.inputs.take(rows)
         flat, basis = self.design.flat_matrix(inputs), self.design.matrix(inputs)
-        return LeftOut.of(self.spectrum, flat, basis, self.data.t[rows], inputs.weights)
+        return LeftOut.of(self.spectrum, flat, basis, self.data.t[rows], inputs.weights, left)
 
     def _sums_without(self, rows: LeftOut) -> tuple[Array, Array]:
         """|t|² and each |Φ_g|² of the other rows, with the flat columns fitted to those alone."""

@@ -19,8 +19,7 @@ def _powers(x: Array, degree: int, extent: Extent) -> Array:
 
 
 def _products(x: Array, size: int, extent: Extent) -> Array:
-    first, second = np.triu_indices(x.shape[1], k=1)
-    return x[:, first] * x[:, second]
+    return np.concatenate([x[:, first, None] * x[:, first + 1 :] for first in range(x.shape[1])], axis=1)
 
 
 def _position(x: Array, extent: Extent) -> Array:
