@@ -16,6 +16,7 @@ from bayescompare.algebra.rows import Blocks
 from bayescompare.algebra.solver import Maxima, Solver, group_sums
 from bayescompare.algebra.spectral import SpectralSolver
 from bayescompare.algebra.spectrum import Spectrum, log_evidence
+from bayescompare.algebra.very_wide import is_very_wide, turned_back
 from bayescompare.basics.arrays import Array, Indices, Mask, row_blocks
 from bayescompare.basics.errors import InputError
 from bayescompare.data.dataset import Dataset, left_out_note
@@ -147,9 +148,19 @@ class Problem:
 
     def without(self, rows: Indices, solver: Solver | None = None) -> "Problem":
         """The same columns on the other rows, whose solver may be known already."""
-        others = self.data.take(np.delete(np.arange(len(self.data)), rows))
+        kept = np.delete(np.arange(len(self.data)), rows)
+        others = self.data.take(kept)
+        if solver is None and is_very_wide(self.solver):
+            part = reduce_rows(self.design, others, others.inputs.weights, basis=self.along_directions(kept))
+            solver = turned_back(part.spectrum, self.spectrum)
         solver = solver or reduce_rows(self.design, others, others.inputs.weights)
         return Problem(self.design, others, solver, whole_ss=self.scaling_ss)
+
+    def along_directions(self, rows: Indices) -> Array:
+        """Those rows of ΦV, with the flat columns projected out."""
+        left = self._left[rows] if self.spectrum.interpolates else self.leaving_out(rows).left
+        along, weights = left * self.spectrum.singular, self.data.inputs.weights
+        return along if weights is None else along / np.sqrt(weights[rows, None])
 
     def leaving_out(self, rows: Indices | slice) -> LeftOut:
         return self._leaving_out(rows, self._left[rows] if self.spectrum.interpolates else None)
@@ -227,8 +238,13 @@ def _reduce_counted_rows(design: Design, data: Dataset, counts: Array) -> Solver
     return solver_for(replace(weighted, rows=rows, flat=flat), design.sizes)  # type: ignore[arg-type]
 
 
-def reduce_rows(design: Design, data: Dataset, weights: Array | None, products: Products | None = None) -> Solver:
-    """The one pass over the rows, each with its precision in `weights`. Φ's `products` save even that."""
+def reduce_rows(
+    design: Design, data: Dataset, weights: Array | None, products: Products | None = None, basis: Array | None = None
+) -> Solver:
+    """The one pass over the rows, each with its precision in `weights`. Φ's `products` save even that.
+
+    `basis` stands in for the design's Φ.
+    """
     other_flat = design.flat[1:] if design.has_intercept else design.flat
     first = design.flat_width - design.has_intercept
     if len(data) < design.flat_width:
@@ -237,11 +253,15 @@ def reduce_rows(design: Design, data: Dataset, weights: Array | None, products: 
     def fill(rows: slice, out: Array) -> None:
         inputs = data.inputs.take(rows)
         fill_columns(other_flat, inputs, out[:, :first])
-        design.matrix(inputs, out[:, first:-1])
+        if basis is None:
+            design.matrix(inputs, out[:, first:-1])
+        else:
+            out[:, first:-1] = basis[rows]
         out[:, -1] = data.t[rows]
 
+    width = design.width if basis is None else basis.shape[1]
     try:
-        blocks = Blocks(fill, len(data), design.width, design.has_intercept, first, weights, *(products or ()))
+        blocks = Blocks(fill, len(data), width, design.has_intercept, first, weights, *(products or ()))
         return solver_for(decompose(blocks, design.noise.known), design.sizes)
     except DependentColumnError as error:
         raise refusals.dependent_column(design, error.column, error.sources) from None

@@ -11,7 +11,7 @@ from bayescompare.algebra.line_search import find_maxima, find_maxima_of_each
 from bayescompare.algebra.one_row import Downdates
 from bayescompare.algebra.solver import Determined, Maxima, Variances
 from bayescompare.algebra.spectrum import Spectrum
-from bayescompare.basics.arrays import Array
+from bayescompare.basics.arrays import Array, row_blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +74,19 @@ def split(spectrum: Spectrum, vectors: Array) -> tuple[Array, Array]:
     whole = np.einsum("rm,rm->r", vectors, vectors)
     outside = whole - np.einsum("rk,rk->r", coordinates, coordinates)
     if (cancelled := outside < 1e-3 * whole).any():
-        rows, sizes = vectors[cancelled], np.abs(directions)
+        rows = vectors[cancelled]
         rest = rows - coordinates[cancelled] @ directions.T
         # Each column has its own rounding error: a huge one must not hide what is real in the others.
-        rest[np.abs(rest) < 1e-12 * (np.abs(rows) + np.abs(rows) @ sizes @ sizes.T)] = 0.0
+        rest[np.abs(rest) < 1e-12 * (np.abs(rows) + _projected_in_size(np.abs(rows), directions))] = 0.0
         outside[cancelled] = (rest**2).sum(axis=1)
     return coordinates, outside
+
+
+def _projected_in_size(sizes: Array, directions: Array) -> Array:
+    """sizes · |V| |V|ᵀ, without a copy of V."""
+    blocks = list(row_blocks(len(directions), directions.shape[1], least=256))
+    along = sum(sizes[:, block] @ np.abs(directions[block]) for block in blocks)
+    return np.hstack([along @ np.abs(directions[block]).T for block in blocks])
 
 
 def draw_outside(spectrum: Spectrum, prior_variance: Array, rng: np.random.Generator) -> Array | float:

@@ -125,7 +125,7 @@ class Spectrum:
 
     @cached_property
     def column_ss(self) -> Array:
-        return self.directions**2 @ self.eigenvalues
+        return np.einsum("wk,wk,k->w", self.directions, self.directions, self.eigenvalues)  # without a copy of V
 
     @cached_property
     def rounding(self) -> float:

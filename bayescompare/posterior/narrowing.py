@@ -58,9 +58,8 @@ class Narrowed:
         solver = _NarrowSolver(replace(self.spectrum, directions=np.eye(rank + 1, rank), flat=flat))
         return replace(self.wide, solver=solver)
 
-    def training_rows(self, query: Query) -> Query:
-        """These have no part in the unseen directions."""
-        seen = self.wide.projected(query) @ self.spectrum.directions
+    def training_rows(self, query: Query, seen: Array) -> Query:
+        """These have no part in the unseen directions. `seen` is from `Problem.along_directions`."""
         return query._replace(vectors=np.column_stack([seen, np.zeros(len(seen))]))
 
     def single_weights(self, indices: slice) -> Query:

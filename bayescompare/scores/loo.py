@@ -118,7 +118,9 @@ def scores_from_draws(fit: Fit, rows: Indices) -> dict[str, Score]:
     blocks = predict(fit.posterior, fit.problem.design, data.inputs).blocks()
     if narrowed := Narrowed.of(fit.posterior):  # draws of all the weights would take gigabytes
         draws = narrowed.posterior.draw(np.random.default_rng([fit.seed, *b"importance"]))
-        blocks = ((block, narrowed.training_rows(query)) for block, query in blocks)
+        blocks = (
+            (block, narrowed.training_rows(query, fit.problem.along_directions(rows[block]))) for block, query in blocks
+        )
         efficiency = _relative_efficiency([draws.weights])
     else:
         draws, posterior = fit.draws(), fit.arviz_groups(False, False, rows=slice(0))["posterior"]

@@ -32,10 +32,12 @@ def test_each_weight_keeps_its_distribution(method, data):
     assert weights[weights.names[3]].sd == approx(whole.sd[3], rel=1e-8)
 
 
-def test_training_rows_keep_their_distribution():
-    fit = bc.fit(bc.Model(), DATA, "exact")
-    narrowed, query = narrowing.Narrowed.of(fit.posterior), fit.predict(DATA).query(slice(0, 12))
-    found, whole = narrowed.posterior.mixture(narrowed.training_rows(query)), fit.posterior.mixture(query)
+@pytest.mark.parametrize("data", [DATA, KNOWN_NOISE])
+def test_training_rows_keep_their_distribution(data):
+    fit = bc.fit(bc.Model(), data, "exact")
+    narrowed, query = narrowing.Narrowed.of(fit.posterior), fit.predict(data).query(slice(0, 12))
+    narrow_query = narrowed.training_rows(query, fit.problem.along_directions(np.arange(12)))
+    found, whole = narrowed.posterior.mixture(narrow_query), fit.posterior.mixture(query)
     assert found.location == approx(whole.location)
     assert found.scale == approx(whole.scale)
 
