@@ -87,7 +87,7 @@ class Arrowhead:
         damping = (1 + variances[:, self.largest, None] * self.singular**2) ** -0.5
         used = np.flatnonzero(variances.any(axis=0)[self.owners])
         sds = np.sqrt(variances[:, self.owners[used]])
-        top, bottom, log_determinant = _orthonormalise(damping[:, :, None] * self.rest[:, used] * sds[:, None, :])
+        top, bottom, log_determinant = orthonormalise(damping[:, :, None] * self.rest[:, used] * sds[:, None, :])
         return Factor(damping, used, sds, top, bottom, log_determinant - 2 * np.log(damping).sum(axis=1))
 
 
@@ -112,7 +112,7 @@ class Factor(NamedTuple):
         return damped, self.bottom @ along
 
 
-def _orthonormalise(scaled: Array) -> tuple[Array, Array, Array]:
+def orthonormalise(scaled: Array) -> tuple[Array, Array, Array]:
     """For each J: the two parts of the basis, and ln|I + JᵀJ|."""
     from scipy.linalg.lapack import dtrtri
 

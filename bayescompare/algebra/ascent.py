@@ -14,10 +14,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bayescompare.algebra.arrowhead import Arrowhead
-from bayescompare.algebra.left_out import LeftOut
-from bayescompare.algebra.solver import group_sums
+from bayescompare.algebra.left_out import DenseRows
 from bayescompare.algebra.spectrum import Spectrum
-from bayescompare.basics.arrays import Array, Indices, Mask
+from bayescompare.basics.arrays import Array, Indices, Mask, group_sums
 
 MOST_NEWTON_STEPS, LONGEST_STEP, SETTLED_LOSS = 300, 2.5, 1e-10
 FEW_GROUPS = 12
@@ -45,7 +44,7 @@ class Climbers:
 
     spectrum: Spectrum
     head: Arrowhead
-    without: LeftOut | None = None
+    without: DenseRows | None = None
     """The row that each leaves out."""
     beta: Array | None = None
     """Each one's β, if that is held."""

@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from bayescompare.algebra.arrowhead import Arrowhead, Factor, arrange, reduced_groups
-from bayescompare.algebra.left_out import LeftOut
-from bayescompare.algebra.solver import Determined, Maxima, Variances, group_sums
+from bayescompare.algebra.left_out import DenseRows, LeftOut
+from bayescompare.algebra.solver import Determined, Maxima, Solver, Variances
+from bayescompare.algebra.spectral import OnSpectrum, SpectralSolver
 from bayescompare.algebra.spectrum import Spectrum
-from bayescompare.basics.arrays import Array, row_blocks
+from bayescompare.basics.arrays import Array, group_sums, row_blocks
 
 RANK_TOLERANCE = 1e-12
 """A group's singular values below this share of its largest are rounding error."""
@@ -21,8 +22,7 @@ LEAST_NOISE = 1e-20
 
 
 @dataclass(frozen=True, eq=False)
-class CholeskySolver:
-    spectrum: Spectrum
+class CholeskySolver(OnSpectrum):
     sizes: tuple[int, ...]
 
     @cached_property
@@ -82,6 +82,15 @@ class CholeskySolver:
         noise = np.where(variances.noise > 0, variances.noise, LEAST_NOISE * explained)
         return CholeskyGaussians(self, variances._replace(noise=noise))
 
+    @cached_property
+    def _group_roots(self) -> list[Array]:
+        """Of each Φ_g Φ_gᵀ, no wider than they are tall."""
+        parts = reduced_groups(self.spectrum, self.sizes)
+        return [np.linalg.qr(part.T, mode="r").T if part.shape[1] > len(part) else part for part in parts]
+
+    def overlap(self, first: int, second: int) -> float:
+        return float(((self._group_roots[first].T @ self._group_roots[second]) ** 2).sum())
+
     def outside_group(self, vectors: Array, group: int) -> Array:
         part = np.split(vectors, np.cumsum(self.sizes[:-1]), axis=1)[group]
         columns = reduced_groups(self.spectrum, self.sizes)[group]
@@ -96,6 +105,7 @@ class CholeskySolver:
         return CholeskyCovariance(head, own_sds[0] / beta**0.5, loadings[0] / beta**0.5, alpha**-0.5)
 
     def leave_out(self, rows: LeftOut, log_ratios: Array) -> tuple[Array, Array]:
+        assert isinstance(rows, DenseRows)
         head, own_points = self.arrowhead, log_ratios.ndim == 3
         left = rows.left @ head.rotation
         variances = np.exp(-log_ratios).reshape(-1, head.groups)
@@ -112,7 +122,12 @@ class CholeskySolver:
     def maxima(self, without: LeftOut | None = None) -> Maxima:
         from bayescompare.algebra.search import search_maxima
 
+        assert without is None or isinstance(without, DenseRows)
         return search_maxima(self, without)
+
+
+def solver_for(spectrum: Spectrum, sizes: tuple[int, ...]) -> Solver:
+    return SpectralSolver(spectrum) if len(sizes) == 1 else CholeskySolver(spectrum, sizes)
 
 
 def _means_and_errors(head: Arrowhead, factor: Factor, variances: Array) -> tuple[Array, Array]:
@@ -170,12 +185,13 @@ class CholeskyGaussians:
     def mean(self) -> Array:
         return self.solver.arrowhead.weights(self.variances.weight[None] @ self._means)[0]
 
-    def means(self, vectors: Array) -> Array:
+    def means(self, vectors: Array, flat: Array) -> Array:
+        vectors = vectors - flat @ self.solver.spectrum.flat.basis
         return self.solver.arrowhead.split(vectors)[0] @ self._means.T
 
-    def moments(self, vectors: Array) -> tuple[Array, Array]:
+    def moments(self, vectors: Array, flat: Array) -> tuple[Array, Array]:
         head = self.solver.arrowhead
-        coordinates, outside = head.split(vectors)
+        coordinates, outside = head.split(vectors - flat @ self.solver.spectrum.flat.basis)
         own_squares = coordinates[:, : head.diagonal_width] ** 2
         mean, variance = np.empty((2, len(self.variances.noise), len(vectors)))
         for points, means, own_sds, loadings in self._roots():

@@ -5,7 +5,7 @@ from scipy.optimize import minimize_scalar
 
 from bayescompare.algebra.ascent import Climbers
 from bayescompare.algebra.cholesky import CholeskySolver
-from bayescompare.algebra.search import climb, spread_starts
+from bayescompare.algebra.search import climb, reach, spread_starts
 from bayescompare.algebra.solver import Maxima
 from bayescompare.algebra.spectrum import Spectrum
 from bayescompare.basics.arrays import Array
@@ -19,7 +19,7 @@ def maximise_the_rest(
     """`log_alpha` and `log_ratio` are NaN for the groups that they do not hold."""
     solver = CholeskySolver(spectrum, sizes)
     held = ~np.isnan(np.fmax(log_alpha, log_ratio))
-    spread = spread_starts(solver)[: 1 if held.all() else 6]
+    spread = spread_starts(*reach(solver))[: 1 if held.all() else 6]
 
     def best_at(log_betas: Array | None) -> Maxima:
         """One maximum for each of those ln β, or one at the best β."""

@@ -43,14 +43,14 @@ def _by_ascent(solver: Solver, priors: Priors) -> Mode:
     """From a small and a large noise, since wide data can be explained by either."""
     from scipy.optimize import minimize
 
-    spectrum, groups = solver.spectrum, len(solver.sizes)
+    sums, groups = solver.sums, len(solver.sizes)
     ranks = np.array([max(len(found), 1) for found in solver.group_eigenvalues])
-    units = np.append(ranks, spectrum.count) ** -0.5  # roughly each one's sd
+    units = np.append(ranks, sums.count) ** -0.5  # roughly each one's sd
 
     def loss(scaled: Array) -> tuple[float, Array]:
         log_alpha, log_beta = np.split(scaled * units, [groups])
         log_ratios = (log_alpha - log_beta)[None]
-        height = log_posterior(spectrum.count, *solver.terms(log_ratios), priors, log_ratios, log_beta)[0]
+        height = log_posterior(sums.count, *solver.terms(log_ratios), priors, log_ratios, log_beta)[0]
         found = solver.determined(log_ratios)
         in_alpha = (found.parameters[0] - np.exp(log_alpha) * found.weight_ss[0]) / 2
         in_alpha += priors.alpha.slope_and_curvature(log_alpha)[0]
@@ -60,10 +60,10 @@ def _by_ascent(solver: Solver, priors: Priors) -> Mode:
             in_beta += priors.beta.slope_and_curvature(log_beta)[0]
         return -height, -np.append(in_alpha, in_beta) * units
 
-    noises = [spectrum.count / spectrum.target_ss] if spectrum.target_ss else []
-    noises += [spectrum.count / max(spectrum.residual_ss, 1e-3 * spectrum.target_ss)] if noises else []
+    noises = [sums.count / sums.target_ss] if sums.target_ss else []
+    noises += [sums.count / max(sums.residual_ss, 1e-3 * sums.target_ss)] if noises else []
     column_ss = np.array([found.sum() or 1.0 for found in solver.group_eigenvalues])
-    by_data = np.log(groups * column_ss / max(spectrum.target_ss, spectrum.count if spectrum.known_noise else 0))
+    by_data = np.log(groups * column_ss / max(sums.target_ss, sums.count if sums.known_noise else 0))
     ends = []
     for log_beta in [0.0] if priors.beta is None else np.log(noises):
         start = np.append(by_data, log_beta)
@@ -74,7 +74,5 @@ def _by_ascent(solver: Solver, priors: Priors) -> Mode:
     # A group's information about ln α is half the sum of its directions' squared shares in γ.
     parameters = solver.determined((log_alpha - log_beta)[None]).parameters[0]
     curvature = parameters**2 / (2 * ranks) + priors.alpha.slope_and_curvature(log_alpha)[1]
-    beta_sd = (
-        0.0 if priors.beta is None else (spectrum.count / 2 + priors.beta.slope_and_curvature(log_beta)[1][0]) ** -0.5
-    )
+    beta_sd = 0.0 if priors.beta is None else (sums.count / 2 + priors.beta.slope_and_curvature(log_beta)[1][0]) ** -0.5
     return Mode(log_alpha - log_beta, float(log_beta[0]), np.maximum(curvature, 0.25) ** -0.5, float(beta_sd))

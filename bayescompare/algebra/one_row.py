@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from bayescompare.algebra.left_out import LeftOut
+from bayescompare.algebra.left_out import DenseRows
 from bayescompare.algebra.spectrum import Spectrum
 from bayescompare.basics.arrays import Array, Indices
 
@@ -21,7 +21,7 @@ class Downdates:
     """The curves of the datasets that each lack one row. Here g = (1 − leverage) + Σ U² d and e = r + Σ U d z."""
 
     spectrum: Spectrum
-    rows: LeftOut
+    rows: DenseRows
 
     @property
     def count(self) -> int:

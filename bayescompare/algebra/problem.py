@@ -7,19 +7,24 @@ import numpy as np
 
 from bayescompare.algebra import refusals
 from bayescompare.algebra.arrowhead import NEGLIGIBLE_SS
-from bayescompare.algebra.cholesky import CholeskySolver
+from bayescompare.algebra.cholesky import solver_for
 from bayescompare.algebra.decomposition import DependentColumnError, decompose
-from bayescompare.algebra.left_out import LeftOut
+from bayescompare.algebra.left_out import DenseRows, LeftOut
+from bayescompare.algebra.levels.columns import Columns
+from bayescompare.algebra.levels.left_out import LevelRows
+from bayescompare.algebra.levels.solver import LevelSolver
+from bayescompare.algebra.levels.sums import sum_levels
 from bayescompare.algebra.one_row import Downdates
 from bayescompare.algebra.plain import plain_products, products_for
 from bayescompare.algebra.rows import Blocks
-from bayescompare.algebra.solver import Maxima, Solver, group_sums
+from bayescompare.algebra.solver import Maxima, Solver
 from bayescompare.algebra.spectral import SpectralSolver
 from bayescompare.algebra.spectrum import Spectrum, log_evidence
 from bayescompare.algebra.very_wide import is_very_wide, turned_back
-from bayescompare.basics.arrays import Array, Indices, Mask, row_blocks
+from bayescompare.basics.arrays import Array, Indices, Mask, group_sums, row_blocks
 from bayescompare.basics.errors import InputError
 from bayescompare.data.dataset import Dataset, left_out_note
+from bayescompare.model.blocks import Block
 from bayescompare.model.design import Design, fill_columns
 from bayescompare.model.learning import learn_design
 from bayescompare.model.model import Model
@@ -56,30 +61,30 @@ class Problem:
     @property
     def count(self) -> int:
         """n, the rows less the flat columns."""
-        return self.spectrum.count
+        return self.solver.sums.count
 
     @property
     def rank(self) -> int:
         """Of Φ, with the flat columns projected out."""
-        return self.spectrum.rank
+        return self.solver.sums.rank
 
     @property
     def column_ss(self) -> Array:
         """The squared length of each column of Φ, with the flat columns projected out."""
-        return self.spectrum.column_ss
+        return self.solver.sums.column_ss
 
     @property
     def residual_ss(self) -> float:
         """Of least squares."""
-        return self.spectrum.residual_ss
+        return self.solver.sums.residual_ss
 
     @cached_property
     def group_ss(self) -> Array:
         """Each |Φ_g|², or 0 if the flat columns account for the whole group."""
-        spectrum, sizes = self.spectrum, self.design.sizes
-        if len(sizes) == 1:
-            return spectrum.eigenvalues.sum(keepdims=True)
-        whole, removed = group_sums(spectrum.column_ss, sizes), spectrum.flat.removed_ss(spectrum.flat.basis)
+        if isinstance(self.solver, SpectralSolver):
+            return self.spectrum.eigenvalues.sum(keepdims=True)
+        sums, sizes = self.solver.sums, self.design.sizes
+        whole, removed = group_sums(sums.column_ss, sizes), sums.flat.removed_ss(sums.flat.basis)
         return np.where(whole > NEGLIGIBLE_SS * group_sums(removed, sizes), whole, 0.0)
 
     @cached_property
@@ -101,12 +106,12 @@ class Problem:
 
     def priors_of(self, model: Model) -> Priors:
         """That model's hyperpriors, scaled to these data."""
-        return model.priors(np.array(self.spectrum.target_ss), self.scaling_ss, self.count, self.noise.known)
+        return model.priors(np.array(self.solver.sums.target_ss), self.scaling_ss, self.count, self.noise.known)
 
     @cached_property
     def maxima(self) -> Maxima | None:
         """Of the evidence, highest first. None if it has no closed form, or grows without bound."""
-        if not self.noise.conjugate or refusals.evidence_is_unbounded(self.spectrum):
+        if not self.noise.conjugate or refusals.evidence_is_unbounded(self.solver.sums):
             return None
         return self.solver.maxima()
 
@@ -121,7 +126,7 @@ class Problem:
 
     @property
     def fits_exactly(self) -> bool:
-        return refusals.fits_exactly(self.spectrum)
+        return refusals.fits_exactly(self.solver.sums)
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -135,13 +140,13 @@ class Problem:
 
     def require_inferable(self) -> None:
         """Refuse data under which α and β have no posterior."""
-        refusals.require_signal(self.spectrum, self.data)
-        if not (self.noise.conjugate and refusals.prior_bounds_noise(self.spectrum, self.model)):
+        refusals.require_signal(self.solver.sums, self.data)
+        if not (self.noise.conjugate and refusals.prior_bounds_noise(self.solver.sums, self.model)):
             self.require_noise()
 
     def require_noise(self) -> None:
         """Refuse data whose evidence grows without bound."""
-        refusals.require_noise(self.spectrum, self.data)
+        refusals.require_noise(self.solver.sums, self.data)
 
     def require_weights(self) -> None:
         refusals.require_weights(self.design)
@@ -158,11 +163,14 @@ class Problem:
 
     def along_directions(self, rows: Indices) -> Array:
         """Those rows of ΦV, with the flat columns projected out."""
-        left = self._left[rows] if self.spectrum.interpolates else self.leaving_out(rows).left
+        left = self._left[rows] if self.spectrum.interpolates else self._leaving_out(rows, None).left
         along, weights = left * self.spectrum.singular, self.data.inputs.weights
         return along if weights is None else along / np.sqrt(weights[rows, None])
 
     def leaving_out(self, rows: Indices | slice) -> LeftOut:
+        if isinstance(self.solver, LevelSolver):
+            columns = Columns.at(self.design, self.solver.sums.level_places)
+            return LevelRows.of(self.solver.sums, columns, self.data.inputs.take(rows), self.data.t[rows])
         return self._leaving_out(rows, self._left[rows] if self.spectrum.interpolates else None)
 
     @cached_property
@@ -171,15 +179,21 @@ class Problem:
         blocks = row_blocks(len(self.data), self.design.width, least=256)
         return np.concatenate([self._leaving_out(rows, None).left for rows in blocks])
 
-    def _leaving_out(self, rows: Indices | slice, left: Array | None) -> LeftOut:
+    def _leaving_out(self, rows: Indices | slice, left: Array | None) -> DenseRows:
         inputs = self.data.inputs.take(rows)
-        flat, basis = self.design.flat_matrix(inputs), self.design.matrix(inputs)
-        return LeftOut.of(self.spectrum, flat, basis, self.data.t[rows], inputs.weights, left)
+        return DenseRows.of(self.spectrum, self.design, inputs, self.data.t[rows], left)
+
+    @property
+    def row_cells(self) -> int:
+        """About how many numbers a left-out row takes."""
+        if isinstance(self.solver, LevelSolver):
+            return self.solver.sums.to_frame.shape[1]
+        return self.design.width
 
     def _sums_without(self, rows: LeftOut) -> tuple[Array, Array]:
         """|t|² and each |Φ_g|² of the other rows, with the flat columns fitted to those alone."""
-        target_ss = self.spectrum.target_ss - rows.target**2 / rows.flat_slack
-        return target_ss, self.group_ss - group_sums(rows.basis**2, self.design.sizes) / rows.flat_slack[:, None]
+        target_ss = self.solver.sums.target_ss - rows.target**2 / rows.flat_slack
+        return target_ss, self.group_ss - rows.group_ss / rows.flat_slack[:, None]
 
     def priors_without(self, rows: LeftOut) -> Priors:
         """For each row, the hyperpriors as the other rows would scale them. Offsets are rows × 1 (× groups)."""
@@ -190,21 +204,23 @@ class Problem:
     @np.errstate(divide="ignore", invalid="ignore")
     def can_downdate(self, rows: LeftOut) -> Mask:
         """False for rows that dominate the data, such as a gross outlier. Those need a real refit."""
-        spectrum = self.spectrum
-        if self.count <= refusals.fewest_observations(spectrum) or refusals.evidence_is_unbounded(spectrum):
+        sums = self.solver.sums
+        if self.count <= refusals.fewest_observations(sums) or refusals.evidence_is_unbounded(sums):
             return np.zeros(len(rows), dtype=bool)
-        grid = np.arange(spectrum.span[0] - 9, spectrum.span[1] + 12, 3.0)
         remainders = [rows.flat_slack]
         remainders += list((self._sums_without(rows)[1] / self.group_ss).T[self.group_ss > 0])
+        if not isinstance(rows, DenseRows):
+            log_ratios = self.require_maxima().log_ratio[:1]
+            error, precision = (values[:, 0] for values in self.solver.leave_out(rows, log_ratios))
+            remainders += [precision, 1 - error**2 / precision / self.solver.terms(log_ratios)[0]]
+            return np.min(remainders, axis=0) > 100 * SMALLEST_REMAINDER
+        spectrum = self.spectrum
         if not self.noise.known:
+            grid = np.arange(spectrum.span[0] - 9, spectrum.span[1] + 12, 3.0)
             remainders.append((Downdates(spectrum, rows).terms(grid)[0] / spectrum.terms(grid)[0]).min(axis=1))
         if not spectrum.interpolates:
             remainders.append(rows.slack - rows.residual**2 / spectrum.residual_ss)
         return np.min(remainders, axis=0) > np.clip(1e5 * spectrum.rounding, SMALLEST_REMAINDER, 0.1)
-
-
-def solver_for(spectrum: Spectrum, sizes: tuple[int, ...]) -> Solver:
-    return SpectralSolver(spectrum) if len(sizes) == 1 else CholeskySolver(spectrum, sizes)
 
 
 def require_dataset(data: object) -> None:
@@ -225,7 +241,7 @@ def prepare(model: Model, data: Dataset, counts: Array | None = None) -> Problem
     design = learn_design(model, data)
     problem = Problem(design, data, reduce_rows(design, data, data.inputs.weights))
     if model.formula:
-        refusals.require_distinct_groups(design, problem.spectrum, problem.group_ss)
+        refusals.require_distinct_groups(design, problem.solver, problem.group_ss)
     return problem
 
 
@@ -245,6 +261,18 @@ def reduce_rows(
 
     `basis` stands in for the design's Φ.
     """
+    if basis is None and (columns := Columns.of(design)):
+        narrow = _decompose(design, columns.narrow, data, weights, None)
+        if sums := sum_levels(columns, narrow, data, weights):
+            return LevelSolver(sums, design.sizes)
+    return solver_for(
+        _decompose(design, design.blocks if basis is None else basis, data, weights, products), design.sizes
+    )
+
+
+def _decompose(
+    design: Design, basis: tuple[Block, ...] | Array, data: Dataset, weights: Array | None, products: Products | None
+) -> Spectrum:
     other_flat = design.flat[1:] if design.has_intercept else design.flat
     first = design.flat_width - design.has_intercept
     if len(data) < design.flat_width:
@@ -253,15 +281,15 @@ def reduce_rows(
     def fill(rows: slice, out: Array) -> None:
         inputs = data.inputs.take(rows)
         fill_columns(other_flat, inputs, out[:, :first])
-        if basis is None:
-            design.matrix(inputs, out[:, first:-1])
+        if isinstance(basis, tuple):
+            fill_columns(basis, inputs, out[:, first:-1])
         else:
             out[:, first:-1] = basis[rows]
         out[:, -1] = data.t[rows]
 
-    width = design.width if basis is None else basis.shape[1]
+    width = sum(block.width for block in basis) if isinstance(basis, tuple) else basis.shape[1]
     try:
         blocks = Blocks(fill, len(data), width, design.has_intercept, first, weights, *(products or ()))
-        return solver_for(decompose(blocks, design.noise.known), design.sizes)
+        return decompose(blocks, design.noise.known)
     except DependentColumnError as error:
         raise refusals.dependent_column(design, error.column, error.sources) from None

@@ -13,6 +13,7 @@ import numpy as np
 
 from bayescompare.algebra.ridge import Ridge, find_ridge, log_posterior, require_computable
 from bayescompare.algebra.solver import Solver
+from bayescompare.algebra.spectral import SpectralSolver
 from bayescompare.algebra.spectrum import Curves
 from bayescompare.basics.arrays import Array
 from bayescompare.model.priors import Priors
@@ -58,7 +59,7 @@ class Nodes:
 
 def on_a_line(solver: Solver) -> bool:
     """Whether this module serves the problem. `lattice` serves those with more groups, or with a known β."""
-    return len(solver.sizes) == 1 and not solver.spectrum.known_noise
+    return isinstance(solver, SpectralSolver) and not solver.sums.known_noise
 
 
 def integrate(curves: Curves, priors: Priors, accuracy: Accuracy) -> Nodes:

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from bayescompare.algebra.arrowhead import reduced_groups
 from bayescompare.algebra.rows import EPS
-from bayescompare.algebra.spectrum import Spectrum
+from bayescompare.algebra.solver import Solver, Sums
 from bayescompare.basics.arrays import Array
 from bayescompare.basics.errors import InputError, NoNoiseError
 from bayescompare.basics.phrases import listing
@@ -20,59 +19,59 @@ SAME_COVARIANCE = 1 - 1e-10
 """The cosine between two covariance matrices above which they are the same but for their size."""
 
 
-def fewest_observations(spectrum: Spectrum) -> int:
-    return 1 if spectrum.known_noise else 2
+def fewest_observations(sums: Sums) -> int:
+    return 1 if sums.known_noise else 2
 
 
-def _rounding(spectrum: Spectrum) -> float:
+def _rounding(sums: Sums) -> float:
     """A sum of squared residuals this small is rounding error."""
-    flat = spectrum.flat
+    flat = sums.flat
     removed = (flat.target[0] / flat.root[0, 0]) ** 2 if flat.width == 1 else flat.removed_ss(flat.target)
-    return float(1e-22 * spectrum.target_ss + (8 * EPS) ** 2 * removed)
+    return float(1e-22 * sums.target_ss + (8 * EPS) ** 2 * removed)
 
 
-def fits_exactly(spectrum: Spectrum) -> bool:
-    return spectrum.residual_ss <= _rounding(spectrum)
+def fits_exactly(sums: Sums) -> bool:
+    return sums.residual_ss <= _rounding(sums)
 
 
-def evidence_is_unbounded(spectrum: Spectrum) -> bool:
-    return not (spectrum.known_noise or spectrum.interpolates) and fits_exactly(spectrum)
+def evidence_is_unbounded(sums: Sums) -> bool:
+    return not (sums.known_noise or sums.interpolates) and fits_exactly(sums)
 
 
-def prior_bounds_noise(spectrum: Spectrum, model: Model) -> bool:
+def prior_bounds_noise(sums: Sums, model: Model) -> bool:
     """Whether β's hyperprior alone keeps it finite, and well short of where rounding error would pass for noise."""
-    spec, spare = model.prior_specs[1], spectrum.count - spectrum.rank
+    spec, spare = model.prior_specs[1], sums.count - sums.rank
     if spec.family not in ("gamma", "log-normal"):
         return False
     prior = spec.resolve(1.0)
     if prior.family == "gamma":
-        reach = math.log(prior.shape + spectrum.count / 2 + 30)
+        reach = math.log(prior.shape + sums.count / 2 + 30)
     else:
         reach = prior.shape**2 * spare / 2 + 6 * prior.shape
-    return bool(reach - prior.offset + math.log(spectrum.residual_ss + EPS**2 * spectrum.target_ss) < -10)
+    return bool(reach - prior.offset + math.log(sums.residual_ss + EPS**2 * sums.target_ss) < -10)
 
 
 def too_few_rows(rows: int, least: int) -> InputError:
     return InputError(f"Too few rows: this model needs at least {least}, and there are {rows}.")
 
 
-def require_signal(spectrum: Spectrum, data: Dataset) -> None:
-    if spectrum.count < fewest_observations(spectrum):
-        raise too_few_rows(len(data), fewest_observations(spectrum) + spectrum.flat.width)
-    if spectrum.width and not spectrum.rank:
+def require_signal(sums: Sums, data: Dataset) -> None:
+    if sums.count < fewest_observations(sums):
+        raise too_few_rows(len(data), fewest_observations(sums) + sums.flat.width)
+    if sums.width and not sums.rank:
         raise InputError("No basis function varies over these rows, so they say nothing about the weights.")
-    if spectrum.known_noise:
+    if sums.known_noise:
         return
     if data.t[0] == data.t[-1] and (data.t == data.t[0]).all():
         raise NoNoiseError(f"The target {data.target_name!r} is constant: {NO_NOISE}.")
-    if spectrum.target_ss <= _rounding(spectrum):
-        fault = "is constant" if spectrum.flat.width < 2 else "is fitted exactly by the flat columns"
+    if sums.target_ss <= _rounding(sums):
+        fault = "is constant" if sums.flat.width < 2 else "is fitted exactly by the flat columns"
         raise NoNoiseError(f"The target {data.target_name!r} {fault}: {NO_NOISE}.{_blame_copies(data)}")
 
 
-def require_noise(spectrum: Spectrum, data: Dataset) -> None:
-    if evidence_is_unbounded(spectrum):
-        cause = _blame_copies(data) or _blame_repeats(spectrum, data)
+def require_noise(sums: Sums, data: Dataset) -> None:
+    if evidence_is_unbounded(sums):
+        cause = _blame_copies(data) or _blame_repeats(sums, data)
         raise NoNoiseError(f"The basis fits the target exactly: {NO_NOISE}.{cause}")
 
 
@@ -89,12 +88,12 @@ def _blame_copies(data: Dataset) -> str:
     return f" The target is {listing(copies)} in other units. Leave that out of the features, as with {option}."
 
 
-def _blame_repeats(spectrum: Spectrum, data: Dataset) -> str:
+def _blame_repeats(sums: Sums, data: Dataset) -> str:
     """Name repeated rows if the distinct ones alone would have left no row to spare."""
     levels = [np.unique(cells, return_inverse=True)[1] for cells in data.inputs.text.values()]
     table = np.column_stack([data.inputs.numeric, *levels, data.t])
     _, first, group = np.unique(table, axis=0, return_index=True, return_inverse=True)
-    if len(first) - spectrum.flat.width > spectrum.rank:
+    if len(first) - sums.flat.width > sums.rank:
         return ""
     repeats = np.flatnonzero(first[group] != np.arange(len(data)))
     pairs = "; ".join(f"{data.lines[row]} repeats {data.lines[first[group[row]]]}" for row in repeats[:5])
@@ -129,24 +128,23 @@ def dependent_column(design: Design, column: int, sources: list[int]) -> InputEr
     return design.flat_error(name, message)
 
 
-def require_distinct_groups(design: Design, spectrum: Spectrum, group_ss: Array) -> None:
+def require_distinct_groups(design: Design, solver: Solver, group_ss: Array) -> None:
     """Refuse a formula's group that the data cannot tell from the flat columns, the noise or another group."""
-    seen: dict[str, tuple[Array, float]] = {}
-    for name, columns, total in zip(design.groups, reduced_groups(spectrum, design.sizes), group_ss, strict=False):
-        if not total:
+    sums, names = solver.sums, list(design.groups)
+    seen: dict[int, float] = {}
+    for group, name in enumerate(names):
+        if not group_ss[group]:
             raise design.group_error(name, f"The flat terms account for all of {name}. Leave one of them out.")
-        if columns.shape[1] == 1:
+        if design.sizes[group] == 1:
             continue
-        if columns.shape[1] > len(columns):
-            columns = np.linalg.qr(columns.T, mode="r").T
-        size = float(np.linalg.norm(columns.T @ columns))  # that of the group's covariance, Φ_g Φ_gᵀ
-        if not spectrum.known_noise and total > SAME_COVARIANCE * size * math.sqrt(spectrum.count):
+        size = math.sqrt(solver.overlap(group, group))  # that of the group's covariance, Φ_g Φ_gᵀ
+        if not sums.known_noise and group_ss[group] > SAME_COVARIANCE * size * math.sqrt(sums.count):
             raise design.group_error(
                 name,
                 f"{name} has one row for each level, so it cannot be told from the noise. Leave it out, or give "
                 "each row's standard error with --se COLUMN.",
             )
-        for other, (other_columns, other_size) in seen.items():
-            if ((columns.T @ other_columns) ** 2).sum() > SAME_COVARIANCE * size * other_size:
-                raise design.group_error(name, f"{name} cannot be told from {other}. Leave one of them out.")
-        seen[name] = columns, size
+        for other, other_size in seen.items():
+            if solver.overlap(group, other) > SAME_COVARIANCE * size * other_size:
+                raise design.group_error(name, f"{name} cannot be told from {names[other]}. Leave one of them out.")
+        seen[group] = size

@@ -7,8 +7,8 @@ import numpy as np
 
 from bayescompare.algebra.ascent import Climbers, coordinate_steps, newton
 from bayescompare.algebra.cholesky import CholeskySolver
-from bayescompare.algebra.left_out import LeftOut
-from bayescompare.algebra.solver import Maxima
+from bayescompare.algebra.left_out import DenseRows, LeftOut
+from bayescompare.algebra.solver import Maxima, Solver
 from bayescompare.algebra.spectrum import Spectrum, log_evidence, profile
 from bayescompare.basics.arrays import Array, Indices, Mask, row_blocks
 
@@ -22,7 +22,7 @@ NO_ROWS_LEFT = 1e-5
 MANY_ROWS, INFLUENTIAL_SHARE = 200, 0.03
 
 
-def search_maxima(solver: CholeskySolver, without: LeftOut | None = None) -> Maxima:
+def search_maxima(solver: CholeskySolver, without: DenseRows | None = None) -> Maxima:
     """With up to three groups the starts are the peaks of a coarse grid. With more they are fixed in advance.
 
     Starting a left-out row's search from the whole data's maxima would let that row choose among them, and flatter
@@ -32,11 +32,11 @@ def search_maxima(solver: CholeskySolver, without: LeftOut | None = None) -> Max
     if _nearly_separable(solver):
         dataset, starts = _for_each(np.arange(datasets), _column_by_column(solver.spectrum)[None])
     elif len(solver.sizes) not in SCAN_POINTS:
-        dataset, starts = _for_each(np.arange(datasets), spread_starts(solver))
+        dataset, starts = _for_each(np.arange(datasets), spread_starts(*reach(solver)))
     elif without is None or solver.spectrum.count < MANY_ROWS:
-        dataset, starts = _scan(solver, without)
+        dataset, starts = scan(solver, without, scan_axes(*reach(solver)))
     else:
-        dataset, starts = _near_whole_data(solver, without)
+        dataset, starts = near_whole_data(solver, without, scan_axes(*reach(solver)))
     rows = None if without is None else without.take(dataset)
     beta = np.ones(len(starts)) if solver.spectrum.known_noise else None
     return climb(solver, Climbers(solver.spectrum, solver.arrowhead, rows, beta), starts, dataset)
@@ -62,11 +62,11 @@ def climb(solver: CholeskySolver, climbers: Climbers, starts: Array, dataset: In
     noiseless = np.zeros(len(starts), dtype=bool)
     if climbers.beta is None and climbers.without is None and solver.spectrum.noise_can_vanish:
         noiseless = _lost_its_noise(solver, log_ratio, misfit)
-    return _distinct(Maxima(dataset, log_ratio, log_beta, height, variances == 0, noiseless))
+    return distinct(Maxima(dataset, log_ratio, log_beta, height, variances == 0, noiseless))
 
 
 @np.errstate(divide="ignore")
-def _terms(solver: CholeskySolver, without: LeftOut | None, variances: Array) -> tuple[Array, Array]:
+def _terms(solver: CholeskySolver, without: DenseRows | None, variances: Array) -> tuple[Array, Array]:
     """Q and D at each point, without its own row if it has one."""
     log_ratios = -np.log(variances)
     misfit, complexity = solver.terms(log_ratios)
@@ -81,7 +81,7 @@ def _lost_its_noise(solver: CholeskySolver, log_ratio: Array, misfit: Array) -> 
     return (solver.determined(log_ratio).left_over < NO_ROWS_LEFT) | (misfit < 1e-18 * solver.spectrum.target_ss)
 
 
-def _distinct(found: Maxima) -> Maxima:
+def distinct(found: Maxima) -> Maxima:
     found = found.take(np.lexsort((-found.log_evidence, found.dataset)))
     repeats = (np.diff(found.dataset) == 0) & (np.diff(found.log_evidence) > -SAME_HEIGHT)
     return found.take(np.append(True, ~repeats))
@@ -109,19 +109,18 @@ def _for_each(datasets: Indices, starts: Array) -> tuple[Indices, Array]:
     return np.repeat(datasets, len(starts)), np.tile(starts, (len(datasets), 1))
 
 
-def _reach(solver: CholeskySolver) -> tuple[Array, Array]:
+def reach(solver: Solver) -> tuple[Array, Array]:
     """For each group, the v at which the data begin to notice it, and one that explains all that it can."""
-    spectrum = solver.spectrum
-    noise = 1.0 if spectrum.known_noise else max(spectrum.residual_ss, 1e-12 * spectrum.target_ss) / spectrum.count
-    if spectrum.noise_can_vanish:
-        noise = 1e-2 * spectrum.target_ss / spectrum.count
+    sums = solver.sums
+    noise = 1.0 if sums.known_noise else max(sums.residual_ss, 1e-12 * sums.target_ss) / sums.count
+    if sums.noise_can_vanish:
+        noise = 1e-2 * sums.target_ss / sums.count
     ends = np.array([[1 / found[0], 1 / found[-1]] if len(found) else [0, 0] for found in solver.group_eigenvalues])
-    return ends[:, 0] / 2, ends[:, 1] * max(spectrum.target_ss / noise, 10)
+    return ends[:, 0] / 2, ends[:, 1] * max(sums.target_ss / noise, 10)
 
 
-def spread_starts(solver: CholeskySolver) -> Array:
+def spread_starts(least: Array, most: Array) -> Array:
     """No group, every group weakly and strongly, and then random halves of them."""
-    least, most = _reach(solver)
     groups = len(least)
     count = 24 if groups <= 30 else 8 if groups <= 150 else 4
     rng = np.random.default_rng(0)
@@ -130,18 +129,24 @@ def spread_starts(solver: CholeskySolver) -> Array:
     return included * least ** (1 - strengths) * most**strengths
 
 
-@np.errstate(divide="ignore", invalid="ignore")
-def _scan(solver: CholeskySolver, without: LeftOut | None) -> tuple[Indices, Array]:
+def scan_axes(least: Array, most: Array) -> list[Array]:
+    """For each group, zero and then even steps in ln v."""
     axes = []
-    for least, most in zip(*_reach(solver), strict=True):
-        points = min(math.ceil(math.log(most / least) / SCAN_STEP), SCAN_POINTS[len(solver.sizes)] - 1) if least else 0
-        axes.append(np.append(0.0, np.geomspace(least, most, points) if points else []))
-    grid, count = np.array(list(product(*axes))), solver.spectrum.count
+    for low, high in zip(least.tolist(), most.tolist(), strict=True):
+        points = min(math.ceil(math.log(high / low) / SCAN_STEP), SCAN_POINTS[len(least)] - 1) if low else 0
+        axes.append(np.append(0.0, np.exp(np.linspace(math.log(low), math.log(high), points)) if points else []))
+    return axes
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def scan(solver: Solver, without: LeftOut | None, axes: list[Array]) -> tuple[Indices, Array]:
+    """The highest peaks on that grid of v, each with its dataset."""
+    grid, count = np.array(list(product(*axes))), solver.sums.count
     misfit, complexity = solver.terms(-np.log(grid))
     if without is not None:
         error, precision = solver.leave_out(without, -np.log(grid))
         count, misfit, complexity = count - 1, misfit - error**2 / precision, complexity + np.log(precision)
-    height = profile(count, np.atleast_2d(misfit), np.atleast_2d(complexity), solver.spectrum.known_noise)[1]
+    height = profile(count, np.atleast_2d(misfit), np.atleast_2d(complexity), solver.sums.known_noise)[1]
     height = np.nan_to_num(height, nan=-np.inf).reshape(-1, *map(len, axes))
     peaks = np.ones(height.shape, dtype=bool)
     for axis in range(1, height.ndim):
@@ -153,13 +158,14 @@ def _scan(solver: CholeskySolver, without: LeftOut | None) -> tuple[Indices, Arr
     return dataset, grid[best[dataset, rank]]
 
 
-def _near_whole_data(solver: CholeskySolver, without: LeftOut) -> tuple[Indices, Array]:
-    log_ratio = search_maxima(solver).log_ratio
+def near_whole_data(solver: Solver, without: LeftOut, axes: list[Array]) -> tuple[Indices, Array]:
+    """Starts at the whole data's maxima. A row that sways the evidence gets a scan as well, if there are axes."""
+    log_ratio = solver.maxima().log_ratio
     error, precision = solver.leave_out(without, log_ratio[:1])
     influential = (error**2 / precision)[:, 0] > INFLUENTIAL_SHARE * solver.terms(log_ratio[:1])[0]
     dataset, starts = _for_each(np.arange(len(without)), np.exp(-log_ratio))
-    if influential.any():
+    if influential.any() and axes:
         rows = np.flatnonzero(influential)
-        place, scanned = _scan(solver, without.take(rows))
+        place, scanned = scan(solver, without.take(rows), axes)
         dataset, starts = np.append(dataset, rows[place]), np.vstack([starts, scanned])
     return dataset, starts

@@ -1,4 +1,6 @@
-"""The interface to the algebra. `SpectralSolver` serves one group of weights, and `CholeskySolver` any number.
+"""The interface to the algebra.
+
+`SpectralSolver` serves one group of weights, `CholeskySolver` any number, and `LevelSolver` hundreds of levels or more.
 
 A point is a row of ln λ_g = ln(α_g/β), one for each of the G groups. A solver takes P points at once, and +∞ stands
 for a group whose weights are all zero.
@@ -9,7 +11,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from bayescompare.algebra.left_out import LeftOut
-from bayescompare.algebra.spectrum import Spectrum
+from bayescompare.algebra.spectrum import FlatFit, Spectrum
 from bayescompare.basics.arrays import Array, Indices, Mask
 
 
@@ -72,10 +74,10 @@ class Gaussians(Protocol):
     def mean(self) -> Array:
         """Of w, averaged over the points."""
 
-    def moments(self, vectors: Array) -> tuple[Array, Array]:
-        """The mean and variance of vector·w, as vectors × points."""
+    def moments(self, vectors: Array, flat: Array) -> tuple[Array, Array]:
+        """The mean and variance of (vector − flat·FlatFit.basis)·w, as vectors × points."""
 
-    def means(self, vectors: Array) -> Array:
+    def means(self, vectors: Array, flat: Array) -> Array:
         """The first of those alone, which costs less."""
 
     def draw(self, rng: np.random.Generator, repeats: int = 1) -> Array:
@@ -95,9 +97,50 @@ class Covariance(Protocol):
         """L⁻¹·vector."""
 
 
+class Sums(Protocol):
+    """What every solver knows of the data at no cost. `Spectrum` says what each is."""
+
+    @property
+    def rows(self) -> int: ...
+
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def rank(self) -> int: ...
+
+    @property
+    def flat(self) -> FlatFit: ...
+
+    @property
+    def target_ss(self) -> float: ...
+
+    @property
+    def residual_ss(self) -> float: ...
+
+    @property
+    def column_ss(self) -> Array: ...
+
+    @property
+    def known_noise(self) -> bool: ...
+
+    @property
+    def interpolates(self) -> bool: ...
+
+    @property
+    def noise_can_vanish(self) -> bool: ...
+
+
 class Solver(Protocol):
     @property
-    def spectrum(self) -> Spectrum: ...
+    def sums(self) -> Sums: ...
+
+    @property
+    def spectrum(self) -> Spectrum:
+        """With many levels it is found only when asked for, which takes long."""
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -118,6 +161,12 @@ class Solver(Protocol):
 
     def weights_given(self, variances: Variances) -> Gaussians: ...
 
+    def error_ss(self, weights: Array) -> Array:
+        """|t − Φw|² for each row of `weights`, with the flat columns projected out."""
+
+    def overlap(self, first: int, second: int) -> float:
+        """|Φ_gᵀΦ_h|², which is the inner product of two groups' covariances."""
+
     def outside_group(self, vectors: Array, group: int) -> Array:
         """Each vector's squared length along the directions of that group that the data never saw."""
 
@@ -128,12 +177,3 @@ class Solver(Protocol):
 
     def maxima(self, without: LeftOut | None = None) -> Maxima:
         """Of the whole data, or of the datasets that each lack one of those rows."""
-
-
-def group_sums(values: Array, sizes: tuple[int, ...], axis: int = -1) -> Array:
-    """Sums over each group's adjacent entries."""
-    if len(sizes) == 1:
-        return values.sum(axis=axis, keepdims=True)
-    if len(sizes) == values.shape[axis]:
-        return values
-    return np.add.reduceat(values, np.cumsum((0, *sizes[:-1])), axis=axis)

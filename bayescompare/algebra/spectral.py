@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bayescompare.algebra.gains import Gains
-from bayescompare.algebra.left_out import LeftOut
+from bayescompare.algebra.left_out import DenseRows, LeftOut
 from bayescompare.algebra.line_search import find_maxima, find_maxima_of_each
 from bayescompare.algebra.one_row import Downdates
 from bayescompare.algebra.solver import Determined, Maxima, Variances
@@ -15,9 +15,23 @@ from bayescompare.basics.arrays import Array, row_blocks
 
 
 @dataclass(frozen=True, eq=False)
-class SpectralSolver:
+class OnSpectrum:
+    """What the two solvers that start from a spectrum share."""
+
     spectrum: Spectrum
 
+    @property
+    def sums(self) -> Spectrum:
+        return self.spectrum
+
+    def error_ss(self, weights: Array) -> Array:
+        spectrum = self.spectrum
+        errors = spectrum.projection - spectrum.singular * (weights @ spectrum.directions)
+        return spectrum.residual_ss + np.einsum("pk,pk->p", errors, errors)
+
+
+@dataclass(frozen=True, eq=False)
+class SpectralSolver(OnSpectrum):
     @property
     def sizes(self) -> tuple[int, ...]:
         return (self.spectrum.width,)
@@ -49,6 +63,9 @@ class SpectralSolver:
     def weights_given(self, variances: Variances) -> "SpectralGaussians":
         return SpectralGaussians(self.spectrum, variances)
 
+    def overlap(self, first: int, second: int) -> float:
+        return float(self.spectrum.eigenvalues @ self.spectrum.eigenvalues)
+
     def outside_group(self, vectors: Array, group: int) -> Array:
         return split(self.spectrum, vectors)[1]
 
@@ -56,11 +73,13 @@ class SpectralSolver:
         return SpectralCovariance(self.spectrum, float(alpha[0]), beta)
 
     def leave_out(self, rows: LeftOut, log_ratios: Array) -> tuple[Array, Array]:
+        assert isinstance(rows, DenseRows)
         return Downdates(self.spectrum, rows).error_and_precision(log_ratios[..., 0])
 
     def maxima(self, without: LeftOut | None = None) -> Maxima:
         if without is None:
             return find_maxima(self.spectrum)
+        assert isinstance(without, DenseRows)
         return find_maxima_of_each(Downdates(self.spectrum, without))
 
 
@@ -115,8 +134,8 @@ class SpectralGaussians:
     def mean(self) -> Array:
         return self.spectrum.directions @ (self._gains.averaged(self.variances.weight) * self._pull)
 
-    def moments(self, vectors: Array) -> tuple[Array, Array]:
-        return self.moments_along(*split(self.spectrum, vectors))
+    def moments(self, vectors: Array, flat: Array) -> tuple[Array, Array]:
+        return self.moments_along(*split(self.spectrum, vectors - flat @ self.spectrum.flat.basis))
 
     def moments_along(self, coordinates: Array, outside: Array) -> tuple[Array, Array]:
         """Of vectors that are already `split`."""
@@ -126,7 +145,8 @@ class SpectralGaussians:
             variance += outside[:, None] * self.variances.prior[:, 0]
         return self._gains.summed(coordinates * self._pull), variance
 
-    def means(self, vectors: Array) -> Array:
+    def means(self, vectors: Array, flat: Array) -> Array:
+        vectors = vectors - flat @ self.spectrum.flat.basis
         return self._gains.summed(vectors @ self.spectrum.directions * self._pull)
 
     def draw(self, rng: np.random.Generator, repeats: int = 1) -> Array:

@@ -16,3 +16,12 @@ def row_blocks(rows: int, width: int, least: int = 16) -> Iterator[slice]:
     """Slices that cover `rows` rows of `width` cells each, none but the last shorter than `least`."""
     size = max(BLOCK_CELLS // max(width, 1), least)
     return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
+
+
+def group_sums(values: Array, sizes: tuple[int, ...], axis: int = -1) -> Array:
+    """Sums over each group's adjacent entries."""
+    if len(sizes) == 1:
+        return values.sum(axis=axis, keepdims=True)
+    if len(sizes) == values.shape[axis]:
+        return values
+    return np.add.reduceat(values, np.cumsum((0, *sizes[:-1])), axis=axis)

@@ -21,8 +21,8 @@ from bayescompare.methods.elbo import Elbo, Normals, balanced_noise, uncorrelate
 from bayescompare.methods.forms import (
     Form,
     choose_form,
-    find_layout,
     joint_draws,
+    layout_of,
     level_units,
     model_data,
     row_by_row_limit,
@@ -114,13 +114,13 @@ def _visits_many_rows(problem: Problem) -> bool:
 
 def _optimise(problem: Problem, form: Form, rng: np.random.Generator, options: AdviOptions) -> tuple[Elbo, Outcome]:
     guide = find_guide(problem)
-    data = model_data(problem, guide, form)
-    elbo = Elbo(None, find_layout(form, data), guide, problem.priors)
+    design = problem.design
+    elbo = Elbo(None, layout_of(form, design.width, len(design.sizes), design.flat_width), guide, problem.priors)
     if _is_solved(problem, options):
         return elbo, _solve(problem, elbo, rng)
     from bayescompare.methods.compiling.kernels import bind_log_density
 
-    log_density = bind_log_density(form, data)
+    log_density = bind_log_density(form, model_data(problem, guide, form))
     if form.row_by_row and len(problem.data) >= MANY_ROWS:
         log_density = on_every_core(log_density)
     return elbo, _step(problem, replace(elbo, log_density=log_density), rng, options)
@@ -176,7 +176,7 @@ def _details(steps: int, jumped: bool) -> tuple[str, ...]:
 def _start(elbo: Elbo) -> Normals:
     """At the posterior mode, with roughly each parameter's sd given the others."""
     guide, layout, mode = elbo.guide, elbo.layout, elbo.guide.mode
-    rows, beta = guide.solver.spectrum.rows, math.exp(mode.log_beta)
+    rows, beta = guide.solver.sums.rows, math.exp(mode.log_beta)
     alpha_curvature = np.array(guide.solver.sizes) / 2 + elbo.priors.alpha.slope_and_curvature(mode.log_alpha)[1]
     mean, sd = np.zeros((2, layout.size))
     mean[layout.w], sd[layout.w] = elbo.best_weights(np.exp(mode.log_alpha), beta)
@@ -190,7 +190,7 @@ def _start(elbo: Elbo) -> Normals:
 def _missing_constant(problem: Problem, elbo: Elbo, form: Form) -> float:
     """What the compiled log density leaves out: the flat columns' volume, and the scaling of the rows by √ω."""
     if not form.row_by_row:
-        return -problem.spectrum.flat.log_volume / 2
+        return -problem.solver.sums.flat.log_volume / 2
     weights = problem.data.inputs.weights
     return float(np.linalg.slogdet(level_units(elbo.guide))[1] + (0 if weights is None else np.log(weights).sum() / 2))
 

@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from bayescompare.algebra.problem import Problem
-from bayescompare.algebra.solver import group_sums
 from bayescompare.algebra.spectrum import LOG_2PI
-from bayescompare.basics.arrays import Array
+from bayescompare.basics.arrays import Array, group_sums
 from bayescompare.basics.workers import THREADS
 from bayescompare.methods.elbo import LogDensity
 from bayescompare.methods.forms import Layout
@@ -15,11 +14,10 @@ from bayescompare.methods.forms import Layout
 
 def gaussian_log_density(problem: Problem, layout: Layout, points: Array) -> Array:
     """That of the variational PyMC model under Gaussian noise, in one matrix product for all the points."""
-    spectrum, priors, sizes = problem.spectrum, problem.priors, problem.solver.sizes
+    priors, sizes = problem.priors, problem.solver.sizes
     weights, log_alpha = points[:, layout.w], points[:, layout.log_alpha]
     log_beta = points[:, layout.log_beta].sum(axis=1)
-    errors = spectrum.projection - spectrum.singular * (weights @ spectrum.directions)
-    of_targets = spectrum.count * (log_beta - LOG_2PI) - np.exp(log_beta) * (spectrum.residual_ss + (errors**2).sum(1))
+    of_targets = problem.count * (log_beta - LOG_2PI) - np.exp(log_beta) * problem.solver.error_ss(weights)
     of_weights = np.array(sizes) * (log_alpha - LOG_2PI) - np.exp(log_alpha) * group_sums(weights**2, sizes)
     return (of_targets + of_weights.sum(axis=1)) / 2 + priors.log_density(log_alpha - log_beta[:, None], log_beta)
 

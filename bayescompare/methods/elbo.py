@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescompare.algebra.solver import Covariance, Variances, group_sums
+from bayescompare.algebra.solver import Covariance, Variances
 from bayescompare.algebra.spectrum import LOG_2PI
-from bayescompare.basics.arrays import Array
+from bayescompare.basics.arrays import Array, group_sums
 from bayescompare.methods.forms import Layout
 from bayescompare.methods.guide import Guide
 from bayescompare.model.priors import Priors
@@ -98,7 +98,7 @@ class Elbo:
         """The best normals for w given E[α] and E[β], when the noise is Gaussian."""
         solver = self.guide.solver
         mean = solver.weights_given(Variances(1 / alpha[None], np.array([1 / beta]), np.ones(1))).mean
-        precision = np.repeat(alpha, solver.sizes) + beta * self.guide.information * solver.spectrum.column_ss
+        precision = np.repeat(alpha, solver.sizes) + beta * self.guide.information * solver.sums.column_ss
         return Normals(mean, precision**-0.5)
 
     @cached_property
@@ -109,15 +109,14 @@ class Elbo:
     def closed_form(self, q: Normals) -> tuple[float, Array]:
         """For Gaussian noise, with its gradient in each ln E[precision] and then in each of their log sds."""
         solver, layout, (scores, weights) = self.guide.solver, self.layout, self._hermite
-        spectrum, mean, variance = solver.spectrum, q.mean[layout.w], q.sd[layout.w] ** 2
-        error = spectrum.projection - spectrum.singular * (mean @ spectrum.directions)
-        error_ss = spectrum.residual_ss + np.array([error @ error + spectrum.column_ss @ variance])
-        elbo, in_means, in_sds = q.entropy - spectrum.flat.log_volume / 2, [], []
+        sums, mean, variance = solver.sums, q.mean[layout.w], q.sd[layout.w] ** 2
+        error_ss = solver.error_ss(mean[None]) + sums.column_ss @ variance
+        elbo, in_means, in_sds = q.entropy - sums.flat.log_volume / 2, [], []
         parts = [(self.priors.alpha, layout.log_alpha, solver.sizes, group_sums(mean**2 + variance, solver.sizes))]
         if self.priors.beta is None:
-            elbo -= (spectrum.count * LOG_2PI + error_ss.item()) / 2
+            elbo -= (sums.count * LOG_2PI + error_ss.item()) / 2
         else:
-            parts.append((self.priors.beta, layout.log_beta, (spectrum.count,), error_ss))
+            parts.append((self.priors.beta, layout.log_beta, (sums.count,), error_ss))
         for prior, place, counts, squares in parts:
             centre, sd, half_count = q.mean[place], q.sd[place], np.array(counts) / 2
             nodes, pull = centre + sd * scores, np.exp(centre + sd**2 / 2) * squares / 2

@@ -67,9 +67,10 @@ def leave_out_evidence(fit: Fit, rows: LeftOut) -> RowScores:
 
 
 def _require_identified(problem: Problem) -> None:
+    if not problem.solver.sums.noise_can_vanish or len(problem.design.sizes) > 1:
+        return
     eigenvalues = problem.spectrum.eigenvalues
-    like_noise = problem.spectrum.noise_can_vanish and eigenvalues[-1] > (1 - 2e-6) * eigenvalues[0]
-    if like_noise and len(problem.design.sizes) == 1:
+    if eigenvalues[-1] > (1 - 2e-6) * eigenvalues[0]:
         raise InputError("The evidence is the same for every α/β: this design cannot tell signal from noise.")
 
 

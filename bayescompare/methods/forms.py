@@ -8,8 +8,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from bayescompare.algebra.cholesky import CholeskySolver
+from bayescompare.algebra.levels.reduced import reduced_rows, with_ties_merged
+from bayescompare.algebra.levels.solver import LevelSolver
 from bayescompare.algebra.problem import Problem
-from bayescompare.basics.arrays import Array
+from bayescompare.basics.arrays import Array, Indices
 from bayescompare.methods.guide import Guide
 from bayescompare.methods.method import Outline
 from bayescompare.model.noise import Noise
@@ -31,8 +33,11 @@ class Form(NamedTuple):
     alpha_family: str
     beta_family: str | None
     noise: Noise
-    algebra: Literal["spectral", "columns", "rows"]
-    """One group needs no factor. Several factor a matrix over the weights, or over the observations if that is less."""
+    algebra: Literal["spectral", "columns", "rows", "levels"]
+    """One group needs no factor. Several factor a matrix over the weights, or over the observations if that is less.
+
+    Many levels are like "columns", but keep the flat columns beside them.
+    """
 
     @property
     def row_by_row(self) -> bool:
@@ -111,10 +116,12 @@ class ModelData:
     basis: Array = field(default_factory=_no_matrix)
     """What multiplies w: row by row Φ less its fit by the flat columns, and otherwise Vᵀ."""
     flat: Array = field(default_factory=_no_matrix)
+    repeats: Array = field(default_factory=_no_vector)
+    """How many further directions have each `singular`, and nothing else in them."""
 
 
 MATRICES = ("reduced", "basis", "flat")
-VECTORS = ("alpha_offset", "ratio_centre", "ratio_spread", "singular", "projection", "owner", "target")
+VECTORS = ("alpha_offset", "ratio_centre", "ratio_spread", "singular", "projection", "owner", "target", "repeats")
 SCALARS = tuple(name for name in ModelData.__dataclass_fields__ if name not in VECTORS + MATRICES)
 
 
@@ -131,35 +138,32 @@ def row_by_row_limit(outline: Outline) -> str | None:
 def choose_form(problem: Problem, kind: Kind) -> Form:
     priors, solver = problem.priors, problem.solver
     form = Form(kind, priors.alpha.family, priors.beta.family if priors.beta else None, problem.noise, "spectral")
-    if not isinstance(solver, CholeskySolver):
-        return form
-    rank, width = solver.arrowhead.rest.shape
-    return form._replace(algebra="rows" if kind == "collapsed" and FEW_DIRECTIONS < rank < width else "columns")
+    if kind == "collapsed" and isinstance(solver, LevelSolver):
+        return form._replace(algebra="levels")
+    if kind == "collapsed" and isinstance(solver, CholeskySolver):
+        rank, width = solver.arrowhead.rest.shape
+        return form._replace(algebra="rows" if FEW_DIRECTIONS < rank < width else "columns")
+    return form if len(solver.sizes) == 1 else form._replace(algebra="columns")
 
 
 def find_layout(form: Form, data: ModelData) -> Layout:
-    sizes = {"w": data.basis.shape[1], "log_alpha": len(data.alpha_offset), "level": data.flat.shape[1]}
+    return layout_of(form, data.basis.shape[1], len(data.alpha_offset), data.flat.shape[1])
+
+
+def layout_of(form: Form, weights: int, groups: int, flat_columns: int) -> Layout:
+    sizes = {"w": weights, "log_alpha": groups, "level": flat_columns}
     ends = np.cumsum([sizes.get(name, 1) if name in form.parameters else 0 for name in Layout._fields]).tolist()
     return Layout(*map(slice, [0, *ends[:-1]], ends))
 
 
 def model_data(problem: Problem, guide: Guide, form: Form) -> ModelData:
-    spectrum, mode, (alpha, beta) = guide.solver.spectrum, guide.mode, (problem.priors.alpha, problem.priors.beta)
+    sums, mode, (alpha, beta) = guide.solver.sums, guide.mode, (problem.priors.alpha, problem.priors.beta)
     straightened = beta is not None and len(mode.log_ratio) <= FEW_GROUPS
     log_misfit = math.log(guide.solver.terms(mode.log_ratio[None])[0].item()) if straightened else 0.0
-    arrays = {"singular": spectrum.singular, "projection": spectrum.projection, "owner": problem.design.group_of_column}
-    diagonal_group = 0
-    if form.row_by_row:
-        arrays |= _rows(problem, guide, form)
-    elif form.kind == "variational":
-        arrays["basis"] = spectrum.directions.T
-    elif isinstance(guide.solver, CholeskySolver):
-        head = guide.solver.arrowhead
-        arrays = {"singular": head.singular, "projection": head.target, "owner": head.owners, "reduced": head.rest}
-        diagonal_group = head.largest
+    arrays, diagonal_group = _arrays(problem, guide, form)
     return ModelData(
-        count=spectrum.count,
-        residual_ss=spectrum.residual_ss,
+        count=sums.count,
+        residual_ss=sums.residual_ss,
         information=guide.information,
         alpha_shape=alpha.shape,
         beta_offset=float(beta.offset) if beta else 0.0,
@@ -174,6 +178,35 @@ def model_data(problem: Problem, guide: Guide, form: Form) -> ModelData:
         diagonal_group=diagonal_group,
         **{name: np.asarray(values, dtype=np.float64) for name, values in arrays.items()},
     )
+
+
+def _arrays(problem: Problem, guide: Guide, form: Form) -> tuple[dict[str, Array | Indices], int]:
+    """Those that the form reads, and the group that `singular` belongs to."""
+    solver = guide.solver
+    arrays: dict[str, Array | Indices]
+    if form.kind == "collapsed" and isinstance(solver, LevelSolver):
+        rows = with_ties_merged(reduced_rows(solver.sums))
+        others = solver.group_of_column[solver.sums.level_places[solver.sums.block_sizes[0] :]]
+        arrays = {"singular": rows.singular, "projection": rows.target, "reduced": rows.others, "flat": rows.flat}
+        return arrays | {
+            "owner": np.append(others, solver.narrow_groups),
+            "repeats": rows.repeats,
+        }, solver.block_groups[0]
+    if form.kind == "collapsed" and isinstance(solver, CholeskySolver):
+        head = solver.arrowhead
+        return {
+            "singular": head.singular,
+            "projection": head.target,
+            "owner": head.owners,
+            "reduced": head.rest,
+        }, head.largest
+    spectrum = solver.spectrum
+    arrays = {"singular": spectrum.singular, "projection": spectrum.projection, "owner": problem.design.group_of_column}
+    if form.row_by_row:
+        arrays |= _rows(problem, guide, form)
+    elif form.kind == "variational":
+        arrays["basis"] = spectrum.directions.T
+    return arrays, 0
 
 
 def _rows(problem: Problem, guide: Guide, form: Form) -> dict[str, Array]:

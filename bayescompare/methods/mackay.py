@@ -30,9 +30,9 @@ def reestimate(solver: Solver, step: Step, shortcut: bool) -> Step:
     found = solver.determined(np.log(step.alpha / step.beta)[None])
     parameters, left_over = found.parameters[0], found.left_over[0]
     if shortcut:
-        parameters, left_over = np.array(solver.sizes), solver.spectrum.count
+        parameters, left_over = np.array(solver.sizes), solver.sums.count
     alpha = np.where(found.weight_ss[0] > 0, parameters / found.weight_ss[0], np.inf)
-    return Step(alpha, 1.0 if solver.spectrum.known_noise else left_over / found.error_ss[0])
+    return Step(alpha, 1.0 if solver.sums.known_noise else left_over / found.error_ss[0])
 
 
 def fit_mackay(problem: Problem, rng: None, options: MackayOptions) -> Fit:
@@ -49,7 +49,7 @@ def fit_mackay(problem: Problem, rng: None, options: MackayOptions) -> Fit:
         path.append(Step(alpha, beta))
         pruned |= alpha / beta > far
         vanishing = alpha / beta < np.minimum(old_ratio, smallest / BOUNDARY_DISTANCE)
-        noiseless = problem.spectrum.noise_can_vanish and bool(vanishing.any())
+        noiseless = solver.sums.noise_can_vanish and bool(vanishing.any())
         change = np.abs(alpha / old.alpha - 1)[~pruned].max(initial=abs(beta / old.beta - 1))
         converged = bool(change < options.tolerance or pruned.all() or noiseless)
 

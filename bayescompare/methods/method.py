@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayescompare.algebra.levels.columns import Columns
 from bayescompare.algebra.problem import Problem
 from bayescompare.basics.errors import InputError
 from bayescompare.model.design import Design
@@ -31,12 +32,18 @@ class Outline(NamedTuple):
     width: int = 0
     work: int = 0
     """The multiplications that the evidence takes at one set of precisions. The largest group costs next to none."""
+    sampler_work: int = 0
+    """Likewise in the PyMC model, which keeps a second block of many levels dense."""
 
     @classmethod
     def of(cls, design: Design, rows: int) -> "Outline":
         rank = min(rows, design.width)
         factored = sum(min(size, rank) for size in sorted(design.sizes)[:-1])
-        return cls(design.noise, len(design.sizes), rows, design.width, rank * factored * min(factored, rank))
+        work = sampler_work = rank * factored * min(factored, rank)
+        if columns := Columns.of(design):
+            others = design.width + design.flat_width - columns.block_sizes[0]
+            work, sampler_work = others**3 // 3, design.width * others**2
+        return cls(design.noise, len(design.sizes), rows, design.width, work, sampler_work)
 
 
 def work_limit(outline: Outline, most: float) -> str | None:

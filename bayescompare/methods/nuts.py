@@ -134,7 +134,7 @@ def _missed_modes(guide: Guide, form: Form, layout: Layout, points: Array) -> li
 def _limits(outline: Outline, options: NutsOptions) -> str | None:
     if outline.groups > MOST_GROUPS:
         return f"takes at most {MOST_GROUPS} precisions, and there are {outline.groups:,}"
-    if too_long := work_limit(outline, MOST_WORK):
+    if too_long := work_limit(outline._replace(work=outline.sampler_work), MOST_WORK):
         return too_long
     return row_by_row_limit(outline) if options.joint or not outline.noise.conjugate else None
 

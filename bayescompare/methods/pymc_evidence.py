@@ -18,20 +18,24 @@ def _spectral(given: Given, log_ratio: Tensor) -> tuple[Tensor, Tensor]:
     return given.residual_ss + (given.projection**2 / (1 + odds)).sum(), pt.log1p(odds).sum()
 
 
-def _by_columns(given: Given, log_ratio: Tensor) -> tuple[Tensor, Tensor]:
+def _by_columns(given: Given, log_ratio: Tensor, flat: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """From the factor of I + JᵀJ, where J is F scaled by the diagonal group's part of K and by the others' sds."""
     log_diagonal, log_variance = _logs(given, log_ratio)
     damping = pt.exp(-log_diagonal / 2)
     scaled, target = damping[:, None] * given.reduced * pt.exp(log_variance / 2), damping * given.projection
-    lower = _factor(scaled.T @ scaled)
+    penalty, weights = 1.0, slice(None)
+    if flat is not None:
+        scaled, weights = pt.concatenate([damping[:, None] * flat, scaled], axis=1), slice(flat.shape[1], None)
+        penalty = pt.concatenate([pt.zeros(flat.shape[1], dtype="float64"), pt.ones_like(log_variance)])
+    lower = _factor(scaled.T @ scaled, penalty)
     inverse = _solve(lower, pt.eye(lower.shape[0], dtype="float64"))
     mean = inverse.T @ (inverse @ (target @ scaled))
-    error = target - scaled @ mean
+    error, mean = target - scaled @ mean, mean[weights]
     misfit = _with_slopes(error @ error + mean @ mean, (log_diagonal, -(error**2)), (log_variance, -(mean**2)))
     complexity = _with_slopes(
         log_diagonal.sum() + 2 * pt.log(pt.diagonal(lower)).sum(),
         (log_diagonal, 1 - ((scaled @ inverse.T) ** 2).sum(axis=1)),
-        (log_variance, 1 - (inverse**2).sum(axis=0)),
+        (log_variance, 1 - (inverse**2).sum(axis=0)[weights]),
     )
     return given.residual_ss + misfit, complexity
 
@@ -54,7 +58,13 @@ def _by_rows(given: Given, log_ratio: Tensor) -> tuple[Tensor, Tensor]:
     return given.residual_ss + misfit, complexity
 
 
-EVIDENCE_TERMS = {"spectral": _spectral, "columns": _by_columns, "rows": _by_rows}
+def _with_many_levels(given: Given, log_ratio: Tensor) -> tuple[Tensor, Tensor]:
+    """The flat columns stand first in J, where they have no prior. `algebra/levels/reduced.py` gives the rows."""
+    misfit, complexity = _by_columns(given, log_ratio, given.flat)
+    return misfit, complexity + given.repeats @ _logs(given, log_ratio)[0]
+
+
+EVIDENCE_TERMS = {"spectral": _spectral, "columns": _by_columns, "rows": _by_rows, "levels": _with_many_levels}
 
 
 def weights_given_ratios(form: Form, given: Given, log_ratio: Tensor, raw: Tensor) -> tuple[Tensor, ...]:
@@ -81,8 +91,8 @@ def _logs(given: Given, log_ratio: Tensor) -> tuple[Tensor, Tensor]:
     return pt.log1p(own_variance * given.singular**2), -log_ratio[given.owner.astype("int64")]
 
 
-def _factor(gram: Tensor) -> Tensor:
-    return cholesky(gram + pt.eye(gram.shape[0], dtype="float64"), lower=True)
+def _factor(gram: Tensor, penalty: Tensor = 1.0) -> Tensor:
+    return cholesky(gram + penalty * pt.eye(gram.shape[0], dtype="float64"), lower=True)
 
 
 def _solve(lower: Tensor, right: Tensor) -> Tensor:

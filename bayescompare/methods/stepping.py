@@ -53,7 +53,7 @@ class Ascent:
 
 def travel(ascent: Ascent, q: Normals, may_jump: bool) -> tuple[Normals, bool]:
     """Long steps until the optimum is near. Also tells whether it gave up on them and jumped there."""
-    if may_jump and ascent.elbo.guide.solver.spectrum.width > MOST_WEIGHTS_FOR_COLD_START:
+    if may_jump and ascent.elbo.guide.solver.sums.width > MOST_WEIGHTS_FOR_COLD_START:
         return ascent.nearest_optimum(q), True
     while True:
         q, average = ascent.run(q, TRAVEL_RATE, min(ROUND, ascent.steps_left))

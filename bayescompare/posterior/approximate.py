@@ -151,7 +151,7 @@ class Factorised(FlatIntegrated):
 
     def mixture(self, query: Query) -> Mixture:
         nodes = self.precisions.nodes(np.flatnonzero(query.unseen.any(axis=0)))
-        return self.with_the_rest(query, *self.gaussian.moments(self.projected(query)), nodes)
+        return self.with_the_rest(query, *self.gaussian.moments(query.vectors, query.flat), nodes)
 
     def draw_weights(self, variances: Variances, rng: np.random.Generator) -> Array:
         repeated = Variances(*(np.repeat(values, len(variances.weight), axis=0) for values in self.at.variances))

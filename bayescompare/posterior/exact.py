@@ -9,7 +9,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from bayescompare.algebra.lattice import Integrand, Lattice, integrate_lattice
-from bayescompare.algebra.left_out import LeftOut
+from bayescompare.algebra.left_out import DenseRows, LeftOut
 from bayescompare.algebra.one_row import Downdates, Updates
 from bayescompare.algebra.problem import Problem
 from bayescompare.algebra.quadrature import (
@@ -58,7 +58,7 @@ class Exact(Conditional):
 
     def _mixture_at_ratio_nodes(self, query: Query) -> Mixture:
         nodes, gaussians = self._at_ratio_nodes
-        return self.with_the_rest(query, *gaussians.moments(self.projected(query)), nodes)
+        return self.with_the_rest(query, *gaussians.moments(query.vectors, query.flat), nodes)
 
     def finite_variance(self, query: Query) -> Array:
         return self._mixture_at_ratio_nodes(query).variance()
@@ -116,6 +116,7 @@ class ExactOnLine(Exact):
 
     @np.errstate(over="ignore")
     def leave_out(self, problem: Problem, rows: LeftOut) -> RowScores:
+        assert isinstance(rows, DenseRows)
         priors, downdates = problem.priors_without(rows), Downdates(problem.spectrum, rows)
         try:
             others = integrate(downdates, priors, FOR_INTEGRALS)
@@ -191,7 +192,7 @@ class ExactOnLattice(Exact):
         ones = np.ones(len(log_ratios))
         points = Variances(np.exp(-log_ratios), ones, ones)
         predictive = self.with_the_rest(
-            query, *self.solver.weights_given(points).moments(self.projected(query)), points
+            query, *self.solver.weights_given(points).moments(query.vectors, query.flat), points
         )
         misfit, complexity = self.solver.terms(log_ratios)
         scale = predictive.scale[0]

@@ -21,7 +21,7 @@ MANY_WEIGHTS = 2500
 class _NarrowGaussians(SpectralGaussians):
     """V is the identity above a row of zeros, so there is no need to multiply by it."""
 
-    def moments(self, vectors: Array) -> tuple[Array, Array]:
+    def moments(self, vectors: Array, flat: Array) -> tuple[Array, Array]:
         return self.moments_along(vectors[:, :-1], vectors[:, -1] ** 2)
 
     def draw(self, rng: np.random.Generator, repeats: int = 1) -> Array:

@@ -150,7 +150,7 @@ class FlatIntegrated(Posterior):
 
     @property
     def flat_fit(self) -> FlatFit:
-        return self.solver.spectrum.flat
+        return self.solver.sums.flat
 
     @property
     def flat_mean(self) -> Array:
@@ -215,10 +215,10 @@ class Conditional(FlatIntegrated):
         return 64 if self.solver.cost < COSTLY_POINT else 512
 
     def mixture(self, query: Query) -> Mixture:
-        return self.with_the_rest(query, *self.gaussians.moments(self.projected(query)), self.mixed_points)
+        return self.with_the_rest(query, *self.gaussians.moments(query.vectors, query.flat), self.mixed_points)
 
     def means_at_points(self, query: Query) -> Array:
-        return self.gaussians.means(self.projected(query)) + (query.flat @ self.flat_fit.target)[:, None]
+        return self.gaussians.means(query.vectors, query.flat) + (query.flat @ self.flat_fit.target)[:, None]
 
     def variance(self, query: Query) -> Array:
         variance = self.finite_variance(query)

@@ -36,10 +36,10 @@ def test_groups_with_one_precision_between_them_are_one_group(seed, rows, width,
     assert np.array(several.leave_out(left_out, same)) == approx(np.array(one.leave_out(left_out, points)), rel=1e-6)
     for ours, theirs in zip(several.determined(same), one.determined(points), strict=True):
         assert ours.reshape(5, -1).sum(axis=1) == approx(theirs.ravel(), rel=1e-6)
-    noise, weight = rng.uniform(0.5, 2, 5), np.full(5, 0.2)
+    noise, weight, flat = rng.uniform(0.5, 2, 5), np.full(5, 0.2), np.ones((3, 1))
     ours = several.weights_given(Variances(np.exp(-same), noise, weight))
     theirs = one.weights_given(Variances(np.exp(-points), noise, weight))
-    assert np.array(ours.moments(vectors)) == approx(np.array(theirs.moments(vectors)), rel=1e-6)
+    assert np.array(ours.moments(vectors, flat)) == approx(np.array(theirs.moments(vectors, flat)), rel=1e-6)
     assert ours.mean == approx(theirs.mean, rel=1e-6, abs=1e-10)
     ours, theirs = several.covariance(np.full(len(sizes), 0.7), 2.0), one.covariance(np.array([0.7]), 2.0)
     assert ours.times(vectors[0]) == approx(theirs.times(vectors[0]))

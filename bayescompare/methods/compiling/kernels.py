@@ -64,7 +64,7 @@ def _packed_at(address: Any) -> Any:
 
 @numba.njit
 def _unpack(packed: Any) -> Any:
-    """The scalars, the seven `VECTORS` and the three `MATRICES`. Numba cannot build a tuple in a loop."""
+    """The scalars, the eight `VECTORS` and the three `MATRICES`. Numba cannot build a tuple in a loop."""
     return (
         _vector(packed, 0),
         _vector(packed, 1),
@@ -74,9 +74,10 @@ def _unpack(packed: Any) -> Any:
         _vector(packed, 5),
         _vector(packed, 6),
         _vector(packed, 7),
-        _matrix(packed, 8),
+        _vector(packed, 8),
         _matrix(packed, 9),
         _matrix(packed, 10),
+        _matrix(packed, 11),
     )
 
 

@@ -86,7 +86,7 @@ def _posterior(problem: Problem, sample: Sample, rng: np.random.Generator) -> Po
     if weights is None:
         return Conditional(problem.solver, precisions)
     if flat is None:  # given w and β it is Gaussian
-        least_squares = problem.spectrum.flat
+        least_squares = problem.solver.sums.flat
         flat = least_squares.target - weights @ least_squares.basis.T
         if sample.shape:
             noise_sd = np.exp(-precisions.log_beta / 2)[..., None]

@@ -38,7 +38,7 @@ from bayescompare.results.layout.problems import PROBLEM, SOLVER
 
 
 def _grids(lattice: Lattice, priors: Priors, solver: Solver) -> Grids:
-    return Grids(lattice, Integrand(solver.spectrum.count, solver.terms, priors, solver))
+    return Grids(lattice, Integrand(solver.sums.count, solver.terms, priors, solver))
 
 
 PRIOR = Record(Prior, family=TEXT, offset=NUMBER, shape=NUMBER)

@@ -3,6 +3,8 @@
 from typing import Any
 
 from bayescompare.algebra.cholesky import CholeskySolver
+from bayescompare.algebra.levels.solver import LevelSolver
+from bayescompare.algebra.levels.sums import LevelSums
 from bayescompare.algebra.problem import Problem
 from bayescompare.algebra.spectral import SpectralSolver
 from bayescompare.algebra.spectrum import FlatFit, Spectrum
@@ -94,11 +96,23 @@ SPECTRUM = Record(
     flat=Record(FlatFit, basis=ARRAY, target=ARRAY, root=ARRAY, log_volume=NUMBER),
     known_noise=FLAG,
 )
+LEVEL_SUMS = Record(
+    LevelSums,
+    narrow=SPECTRUM,
+    level_places=ARRAY,
+    block_sizes=Many(INTEGER),
+    gram_rows=ARRAY,
+    gram_columns=ARRAY,
+    gram_values=ARRAY,
+    cross=ARRAY,
+    frame_gram=ARRAY,
+)
 SOLVER = Shared(
     "solvers",
     OneOf(
         spectral=Record(SpectralSolver, spectrum=SPECTRUM),
         cholesky=Record(CholeskySolver, spectrum=SPECTRUM, sizes=Many(INTEGER)),
+        levels=Record(LevelSolver, sums=LEVEL_SUMS, sizes=Many(INTEGER)),
     ),
     lambda _: "solver",
 )

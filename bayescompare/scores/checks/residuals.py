@@ -33,11 +33,11 @@ class Residuals(NamedTuple):
 def residuals(fit: Fit, rows: Indices) -> Residuals:
     """As if the noise were Gaussian, at the fit's median α/β."""
     problem, weights, parts = fit.problem, fit.data.inputs.weights, []
-    for block in row_blocks(len(rows), problem.design.width):
+    for block in row_blocks(len(rows), problem.row_cells):
         left_out = problem.leaving_out(rows[block])
         error, precision = (values[:, 0] for values in problem.solver.leave_out(left_out, fit.median_log_ratios))
         usable = left_out.flat_slack > 1e-9
-        share = left_out.residual**2 / np.where(left_out.slack > 1e-6, left_out.slack * problem.residual_ss, np.inf)
+        share = left_out.least_squares_drop / problem.residual_ss
         unscaled = error if weights is None else error / np.sqrt(weights[rows[block]])
         parts.append(
             (np.where(usable, error / np.sqrt(precision), 0.0), fit.data.t[rows[block]] - unscaled, share, usable)

@@ -1,0 +1,249 @@
+"""The rows, read into sums that never hold a level's column densely.
+
+The narrow columns get an ordinary `Spectrum` of their own. It gives a frame F = [X·root, U, r] of orthogonal columns
+that span them and the target, however ill-conditioned they are. The levels' columns Z then enter by ZᵀZ and ZᵀF alone.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from bayescompare.algebra.levels.columns import SOME_LEVELS, Columns
+from bayescompare.algebra.spectrum import FlatFit, Spectrum
+from bayescompare.basics.arrays import Array, Indices, row_blocks
+from bayescompare.data.dataset import Dataset
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+DEPENDENT = 1e-10
+"""A column that keeps less than this share of its sum of squares beside the others is made of them."""
+LEAST_NOISE_SHARE, LARGEST_ODDS = 1e-6, 1e8
+"""Sums of squares lose as many digits as the levels explain. Beyond these the dense decomposition takes over."""
+FEWEST_SPARE_ROWS, MOST_ROUNDING = 100, 1e-4
+
+
+class Within(NamedTuple):
+    """What the first block leaves of the other columns and of r, as the rows of a root of their Gram matrix."""
+
+    root: Array
+    residual_ss: float
+
+
+@dataclass(frozen=True, eq=False)
+class LevelSums:
+    narrow: Spectrum
+    level_places: Indices
+    """Each column of Z's place in Φ."""
+    block_sizes: tuple[int, ...]
+    gram_rows: Indices
+    gram_columns: Indices
+    gram_values: Array
+    """The entries of ZᵀZ that are not zero."""
+    cross: Array
+    """ZᵀF."""
+    frame_gram: Array
+    """FᵀF."""
+
+    @property
+    def rows(self) -> int:
+        return self.narrow.rows
+
+    @property
+    def count(self) -> int:
+        return self.narrow.count
+
+    @property
+    def known_noise(self) -> bool:
+        return self.narrow.known_noise
+
+    @property
+    def target_ss(self) -> float:
+        return self.narrow.target_ss
+
+    @property
+    def width(self) -> int:
+        return len(self.level_places) + self.narrow.width
+
+    @property
+    def rank(self) -> int:
+        return int(np.count_nonzero(self.level_ss[self.blocks[0]])) + len(self.within.root) - self.narrow.flat.width
+
+    @property
+    def residual_ss(self) -> float:
+        return self.within.residual_ss
+
+    @property
+    def interpolates(self) -> bool:
+        return self.rank >= self.count
+
+    @property
+    def noise_can_vanish(self) -> bool:
+        return False  # such data are left to the dense decomposition
+
+    @cached_property
+    def blocks(self) -> list[slice]:
+        """Of Z's columns."""
+        return [slice(*ends) for ends in pairwise(accumulate(self.block_sizes, initial=0))]
+
+    @cached_property
+    def narrow_places(self) -> Indices:
+        return np.delete(np.arange(self.width), self.level_places)
+
+    @cached_property
+    def gram(self) -> "csr_array":
+        from scipy.sparse import csr_array
+
+        return csr_array((self.gram_values, (self.gram_rows, self.gram_columns)), (len(self.level_places),) * 2)
+
+    @cached_property
+    def level_ss(self) -> Array:
+        """The squared length of each column of Z."""
+        return self.gram.diagonal()
+
+    @cached_property
+    def shared(self) -> "csr_array":
+        """The rows of ZᵀZ for the first block, in the columns of the others."""
+        return self.gram[: self.block_sizes[0], self.block_sizes[0] :]
+
+    def joined(self, of_levels: Array, of_narrow: Array) -> Array:
+        """Values along the last axis, put into the order of Φ's columns."""
+        values = np.empty((*of_levels.shape[:-1], self.width))
+        values[..., self.level_places], values[..., self.narrow_places] = of_levels, of_narrow
+        return values
+
+    @cached_property
+    def flat(self) -> FlatFit:
+        flat = self.narrow.flat
+        basis = self.joined(flat.root @ self.cross[:, : flat.width].T, flat.basis)
+        return FlatFit(basis, flat.target, flat.root, flat.log_volume)
+
+    @cached_property
+    def column_ss(self) -> Array:
+        left = self.level_ss - (self.cross[:, : self.narrow.flat.width] ** 2).sum(axis=1)
+        return self.joined(np.where(left > 1e-13 * self.level_ss, left, 0.0), self.narrow.column_ss)
+
+    @cached_property
+    def to_frame(self) -> Array:
+        """From the narrow unknowns y = (root⁻¹(b − least squares + basis·w), w, 1) to their fit less t, along F."""
+        narrow, flat = self.narrow, self.narrow.flat.width
+        mapping = np.zeros((flat + narrow.rank + 1, flat + narrow.width + 1))
+        mapping[:flat, :flat] = np.eye(flat)
+        mapping[flat:-1, flat:-1] = (narrow.directions * narrow.singular).T
+        mapping[flat:, -1] = np.append(-narrow.projection, -1.0)
+        return mapping
+
+    @cached_property
+    def _pairs(self) -> "csr_array | None":
+        """Each first-block level's products of its entries in `shared`, or None if dense products cost less."""
+        from scipy.sparse import csr_array
+
+        shared, (levels, others) = self.shared, self.shared.shape
+        in_row = np.diff(shared.indptr).astype(np.intp)
+        if (in_row**2).sum() > levels * others**2 / 50:
+            return None
+        partners = np.arange(shared.nnz) - np.repeat(shared.indptr[:-1], in_row) + 1
+        ends = np.cumsum(partners)
+        first = np.repeat(np.arange(shared.nnz), partners)
+        second = first - (np.repeat(ends, partners) - 1 - np.arange(len(first)))
+        columns = shared.indices.astype(np.intp)
+        row_starts = np.append(0, np.cumsum(in_row * (in_row + 1) // 2))
+        products = shared.data[first] * shared.data[second], columns[first] * others + columns[second], row_starts
+        return csr_array(products, (levels, others**2))
+
+    @cached_property
+    def _other_gram(self) -> tuple[Indices, Array]:
+        """The entries of the other blocks' ZᵀZ, by their places in its flattened matrix."""
+        first = self.block_sizes[0]
+        inside = (self.gram_rows >= first) & (self.gram_columns >= first)
+        places = (self.gram_rows[inside] - first) * self.shared.shape[1] + self.gram_columns[inside] - first
+        return places, self.gram_values[inside]
+
+    @cached_property
+    def others_are_apart(self) -> bool:
+        """Whether `others_less` is diagonal, as for nested factors, or one factor's intercepts and slopes."""
+        return len(self.blocks) <= 2 and np.diff(self.shared.indptr).max() <= 1
+
+    def others_less(self, gains: Array) -> Array:
+        """The other blocks' ZᵀZ less sharedᵀ·diag(gains)·shared. Only its lower triangle holds."""
+        others = self.shared.shape[1]
+        if self._pairs is None:
+            scaled = self.shared.toarray() * np.sqrt(gains)[:, None]
+            matrix = -(scaled.T @ scaled).ravel()
+        else:
+            matrix = -gains @ self._pairs
+        places, values = self._other_gram
+        matrix[places] += values
+        return matrix.reshape(others, others)
+
+    @cached_property
+    def within(self) -> Within:
+        from scipy.linalg import solve_triangular
+        from scipy.linalg.lapack import dpstrf
+
+        first, others = self.blocks[0], self.shared.shape[1]
+        gains = 1 / np.where(self.level_ss[first] > 0, self.level_ss[first], np.inf)
+        means = gains[:, None] * self.cross[first]
+        gram = np.zeros((others + len(self.frame_gram),) * 2)
+        gram[:others, :others] = self.others_less(gains)
+        gram[others:, :others] = (self.cross[first.stop :] - self.shared.T @ means).T
+        gram[others:, others:] = self.frame_gram - self.cross[first].T @ means
+        lengths = np.sqrt(np.append(self.level_ss[first.stop :], self.frame_gram.diagonal()[:-1]))
+        lengths[lengths == 0] = 1.0
+        scaled = gram[:-1, :-1] / lengths / lengths[:, None]
+        if scaled.diagonal().max(initial=0) <= DEPENDENT:  # LAPACK takes its first pivot, however small
+            return Within(np.empty((0, len(gram))), max(float(gram[-1, -1]), 0.0))
+        factor, order, rank, _ = dpstrf(scaled.T, tol=DEPENDENT, overwrite_a=True)
+        order, root = order - 1, np.empty((rank, len(gram)))
+        root[:, order] = np.triu(factor[:rank]) * lengths[order]
+        root[:, -1] = solve_triangular(
+            factor[:rank, :rank], (gram[-1, :-1] / lengths)[order[:rank]], trans="T", check_finite=False
+        )
+        return Within(root, max(float(gram[-1, -1] - root[:, -1] @ root[:, -1]), 0.0))
+
+    @cached_property
+    def apparent_variances(self) -> Array:
+        """Each block's v if its levels' means of r were known exactly. That is mostly above the v that fits best."""
+        noise = 1.0 if self.known_noise else self.residual_ss / (self.count - self.rank)
+        between = self.cross[:, -1] ** 2 / np.where(self.level_ss > 0, self.level_ss, np.inf) ** 2
+        return np.array(
+            [between[block].sum() / np.count_nonzero(self.level_ss[block]) / noise for block in self.blocks]
+        )
+
+    def keep_their_digits(self) -> bool:
+        if min(np.count_nonzero(self.level_ss[block]) for block in self.blocks) < SOME_LEVELS / 2:
+            return False
+        if not self.known_noise and (
+            self.count - self.rank < FEWEST_SPARE_ROWS or self.residual_ss < LEAST_NOISE_SHARE * self.narrow.residual_ss
+        ):
+            return False
+        largest = np.array([self.level_ss[block].max() for block in self.blocks])
+        return bool((self.apparent_variances * largest < LARGEST_ODDS).all())
+
+
+def sum_levels(columns: Columns, narrow: Spectrum, data: Dataset, weights: Array | None) -> LevelSums | None:
+    """`narrow` is of the narrow columns alone, on the same rows. None if sums of squares cannot hold these data."""
+    if narrow.rounding > MOST_ROUNDING or narrow.residual_ss <= 1e-16 * narrow.target_ss:
+        return None
+    root = np.ones(len(data)) if weights is None else np.sqrt(weights)
+    levels = columns.sparse_matrix(data.inputs)
+    levels.data *= np.repeat(root, len(columns.sparse))
+    if not np.all((levels.data == 0) | (np.abs(levels.data) > 1e-50) & (np.abs(levels.data) < 1e50)):
+        return None
+    size = narrow.flat.width + narrow.rank + 1
+    cross, frame_gram = np.zeros((len(columns.level_places), size)), np.zeros((size, size))
+    for rows in row_blocks(len(data), size, least=4 * len(columns.level_places)):
+        inputs = data.inputs.take(rows)
+        flat = columns.design.flat_matrix(inputs)
+        left = (columns.narrow_matrix(inputs) - flat @ narrow.flat.basis) @ (narrow.directions / narrow.singular)
+        residual = data.t[rows] - flat @ narrow.flat.target - left @ narrow.projection
+        frame = np.column_stack([flat @ narrow.flat.root, left, residual]) * root[rows, None]
+        cross += levels[rows].T @ frame
+        frame_gram += frame.T @ frame
+    gram = (levels.T @ levels).tocoo()
+    entries = gram.row.astype(np.intp), gram.col.astype(np.intp), gram.data
+    sums = LevelSums(narrow, columns.level_places, columns.block_sizes, *entries, cross, frame_gram)
+    return sums if sums.keep_their_digits() else None
