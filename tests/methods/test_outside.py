@@ -137,6 +137,22 @@ def test_bad_chains_cannot_claim_to_have_converged(chains, fault):
     assert "did not converge" in fit.notes[0]
 
 
+@pytest.mark.parametrize("held", ["alpha", "beta", "ratio"])
+def test_a_precision_that_is_held_fixed_does_not_fail_the_chains(held):
+    answer = draws(4, 1000)
+    if held == "ratio":
+        answer["alpha"] = 3 * answer["beta"]
+    else:
+        answer[held] = np.full((4, 1000), 0.3)
+    fit = fit_answer(answer)
+    assert fit.diagnostics["r_hat"] == approx(1, abs=0.01)
+    assert fit.converged
+
+
+def test_a_precision_stuck_at_another_value_in_each_chain_fails_them():
+    assert not fit_answer(draws(4, 1000) | {"alpha": np.arange(1.0, 5)[:, None] * np.ones(1000)}).converged
+
+
 def test_a_chain_given_as_independent_draws_is_noted():
     walk = np.random.default_rng(0).normal(0, 0.05, 1000).cumsum()
     assert "follow each other" in fit_answer({"log_alpha": walk, "log_beta": walk}).notes[0]

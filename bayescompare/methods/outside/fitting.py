@@ -74,7 +74,7 @@ def _build_fit(problem: Problem, answer: Answer, sample: Sample, traits: Traits,
         note = f"There is no w, so the weights are integrated exactly. Not used: {listing(list(answer.unused), 8)}."
         fit = replace(fit, notes=(*fit.notes, note))
     if is_chain:
-        return _with_chain_diagnostics(fit, _quantities(problem, sample, is_point), answer)
+        return _with_chain_diagnostics(fit, _quantities(problem, sample), answer)
     if not is_point and _looks_like_a_chain(logs):
         note = "The draws are taken as independent, but follow each other closely. Give a chain as chains × draws."
         fit = replace(fit, notes=(*fit.notes, note))
@@ -106,14 +106,16 @@ def _details(problem: Problem, sample: Sample, is_chain: bool) -> tuple[str, ...
     return tuple(details)
 
 
-def _quantities(problem: Problem, sample: Sample, is_point: bool) -> Array:
+def _quantities(problem: Problem, sample: Sample) -> Array:
     """All that the chains moved in, as quantities × chains × draws."""
     points: Points = sample.precisions
+    precisions = np.dstack([points.log_alpha, points.log_ratio, points.log_beta])
+    # A precision that the method holds fixed has no R-hat. But if nothing at all moves, the chains are stuck.
+    held = np.isclose(precisions, precisions[0, 0], rtol=0, atol=1e-12).all(axis=(0, 1))
     parts = [part for part in (sample.weights, sample.flat, sample.dof) if part is not None]
-    if not (is_point and parts):
-        parts += [points.log_alpha, points.log_ratio] if problem.design.width else []
-        parts += [] if problem.noise.known else [points.log_beta]
-    return np.dstack(parts).transpose(2, 0, 1)
+    if parts or not held.all():
+        precisions = precisions[..., ~held]
+    return np.dstack([*parts, precisions]).transpose(2, 0, 1)
 
 
 def _with_chain_diagnostics(fit: Fit, quantities: Array, answer: Answer) -> Fit:
