@@ -48,9 +48,11 @@ def _methods(selection: Selection) -> Section:
     for name in selection.models:
         sharing.setdefault(methods_section.assumptions(selection.choose(name).problem), []).append(name)
     keys = {key for candidate in selection.candidates.values() for key in candidate.scores}
+    # The notes call formulas by their numbers.
+    candidates = [name if label == name else f"({label}) {name}" for name, label in selection.labels.items()]
     sentences = [
         f"We compared {counted(len(selection.models), 'Bayesian linear model')} of {data.target_name} in "
-        f"{counted(len(data), 'row')}: {listing(list(selection.models))}.",
+        f"{counted(len(data), 'row')}: {listing(candidates)}.",
         *(text if len(sharing) == 1 else f"For {listing(names)}: {text}" for text, names in sharing.items()),
         f"Each was fitted by {selection.choose().traits.description}.",
         "AIC and BIC were taken at the least-squares fit." if selection.heights("aic") else "",

@@ -93,3 +93,11 @@ def test_a_report_names_no_folder_of_the_users(tmp_path):
     assert "my home" not in page
     assert "t (line.csv)</title>" in page and "line.csv --target t --test=line.csv --out out" in page
     assert "my home" not in text_of(bc.select([bc.Model(), bc.Model("poly_2")], bc.read_table(table, "t"), folds=0))
+
+
+def test_a_selections_methods_number_the_formulas_that_its_notes_cite():
+    formulas = ["y ~ x", "y ~ x + ridge(z)", "y ~ x + z"]
+    table = {"x": [1, 2, 3, 4, 5, 6, 7, 8], "z": [3, 1, 4, 1, 5, 9, 2, 6], "y": [2, 7, 1, 8, 2, 8, 1, 9]}
+    text = text_of(bc.select(*bc.from_formula(formulas, table), folds=0))
+    assert f"(1) {formulas[0]}, (2) {formulas[1]} and (3) {formulas[2]}" in text
+    assert "compared with each other: 1 and 2" in text
