@@ -36,8 +36,9 @@ PAGES = {
 INDEX = """\
 # Findings
 
-The evidence approximation fixes the precisions α and β where the marginal likelihood is highest. For a mixed model that
-is REML. Full Bayes integrates over them, by quadrature (`exact`) or by NUTS. All intervals are nominally 90%.
+The evidence approximation fixes the weights' precision α and the noise's β where the marginal likelihood is highest.
+For a mixed model that is REML. Full Bayes integrates over them, by quadrature (`exact`) or by NUTS. Intervals should
+hold 90% of true values. A fit *agrees* with full Bayes if it is within [the verdict's thresholds](../docs/scores.md).
 
 {findings}
 

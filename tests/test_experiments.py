@@ -44,7 +44,8 @@ def test_every_page_is_built_from_a_few_replicates(tmp_path, monkeypatch):
 
     reports = tmp_path / "reports"
     reports.mkdir()
-    (tmp_path / "experiments").symlink_to(ROOT / "experiments")
+    for folder in ("experiments", "docs"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
     build.write_reports(results, reports)
 
     def files(folder):

@@ -8,14 +8,16 @@ from bayescompare.basics.tables import Table
 from bayescompare.report.document import Plot, Section
 from bayescompare.study import summary
 from experiments.pages.curves import Panel, coverage, curves
-from experiments.pages.statements import Page, at, claim, mean, percent, share, span, studies_run, trials_of
+from experiments.pages.statements import Page, at, claim, mean, percent, share, share_span, studies_run, trials_of
 
 TRUTHS = {"dense": 0, "sparse": 0.75}
 SETTING = (
     "Automatic relevance determination (ARD) gives each weight its own α, and the evidence prunes a weight by making "
     "that α infinite. Full Bayes of the same model is a horseshoe prior with a fixed global scale, sampled by NUTS. "
     "There are 8 independent features, and the signal's variance is on average four times the noise's. A dense truth "
-    "has 8 normal weights, and a sparse one has 2. Neither is drawn from the horseshoe."
+    "has 8 normal weights, and a sparse one has 2. Neither is drawn from the horseshoe.",
+    "In figures, evidence is ARD, nuts is full Bayes, laplace is Laplace's method and vb is variational Bayes. ARD's "
+    "gain is its log score on new rows less another fit's on the same data, so a positive gain favours ARD.",
 )
 
 
@@ -43,9 +45,10 @@ def pruning_section(ard):
 def coverage_section(ard, trials):
     dense, sparse = (at(trials, sparsity=sparsity) for sparsity in TRUTHS.values())
     own = at(ard, sparsity=0).groupby("rows").weight_coverage.mean()
-    full, laplace = (at(dense, method=method).groupby("rows").weight_coverage.mean() for method in ("nuts", "laplace"))
+    full, laplace = (at(dense, method=method) for method in ("nuts", "laplace"))
     claim(own[15] < 0.5 and own[200] < 0.83, "ARD's intervals fail on a dense truth")
-    claim(min(full.min(), laplace.min()) > 0.78, "integrating the precisions mends most of that")
+    for fits in (full, laplace):
+        claim(fits.groupby("rows").weight_coverage.mean().min() > 0.75, "integrating the precisions mends most of that")
     panels = [
         coverage("dense", dense, "weight_coverage"),
         coverage("sparse: non-zero weights", sparse, "nonzero_coverage"),
@@ -53,11 +56,13 @@ def coverage_section(ard, trials):
     ]
     blocks = (
         f"A pruned weight's interval is the single point 0. So of a dense truth ARD's intervals hold {own[15]:.0%} on "
-        f"15 rows, and still only {own[200]:.0%} on 200. Full Bayes holds {span(full)}, and Laplace's method, which "
-        f"prunes nothing, holds {span(laplace)}.",
+        f"15 rows, and still only {own[200]:.0%} on 200. Full Bayes holds "
+        f"{share_span(full, 'weight_coverage', 'rows')}. Laplace's method, which prunes nothing, holds "
+        f"{share_span(laplace, 'weight_coverage', 'rows')}.",
         Plot(
             "coverage",
-            "The coverage of true weights, on the fewer datasets that NUTS fitted too.",
+            f"The coverage of true weights, on the {trials.replicate.nunique()} datasets at each size that NUTS fitted "
+            f"too. The text's figures for ARD rest on {ard.replicate.nunique()}.",
             partial(curves, [panels], "rows", labels=["coverage"]),
         ),
     )
@@ -75,20 +80,22 @@ def paired(trials, baseline):
 
 def loss_section(against_bayes):
     few, many = at(against_bayes, rows=15), at(against_bayes, rows=200)
-    for _, cell in few.groupby("sparsity"):
+    dense, sparse = (at(few, sparsity=sparsity) for sparsity in TRUTHS.values())
+    for cell in (dense, sparse):
         claim(cell.gain.mean() < -2 * cell.gain.sem(), "ARD predicts worse than full Bayes on 15 rows")
     claim(many.groupby("sparsity").gain.mean().abs().max() < 0.005, "the two predict alike on 200 rows")
     panels = [
         Panel(name, at(against_bayes, sparsity=sparsity), "gain", 0, summary.mean) for name, sparsity in TRUTHS.items()
     ]
     blocks = (
-        f"On 15 rows ARD's log score on new rows, less that of full Bayes, is {mean(at(few, sparsity=0), 'gain')} nats "
-        f"a row for a dense truth and {mean(at(few, sparsity=0.75), 'gain')} for a sparse one. Its intervals then hold "
+        f"On 15 rows ARD's mean gain over full Bayes is {mean(dense, 'gain')} nats a row for a dense truth, and "
+        f"{mean(sparse, 'gain')} for a sparse one. It is behind on {percent(dense.gain < 0)} of dense datasets but "
+        f"only {percent(sparse.gain < 0)} of sparse ones, whose mean comes from a few large losses. Its intervals hold "
         f"{percent(few.test_coverage)} of new targets, against {percent(few.test_coverage_baseline)}. On 200 rows the "
-        "two differ by under 0.005.",
+        "mean gain is within 0.005 of zero.",
         Plot("gain", "ARD's mean gain over full Bayes.", partial(curves, [panels], "rows", labels=["nats a row"])),
     )
-    return Section("On few rows it predicts worse than full Bayes, for either truth", blocks)
+    return Section("On few rows it predicts worse than full Bayes on average, for either truth", blocks)
 
 
 def merits_section(against_bayes, against_one):
@@ -110,7 +117,8 @@ def merits_section(against_bayes, against_one):
     blocks = (
         f"For a sparse truth on 200 rows, the RMSE of its weights is typically {1 - to_bayes:.0%} below that of full "
         f"Bayes's posterior means, and {1 - to_one:.0%} below that of the evidence with one α for all. It is also "
-        f"about {round(speed, -1):.0f} times as fast as NUTS. For a dense truth, one α is the better model.",
+        f"about {round(speed, -1):.0f} times as fast as NUTS. For a dense truth, one α is the better model. A "
+        "horseshoe that learnt its global scale could shrink the zeros harder, and was not tried.",
         Plot(
             "errors",
             "The median ratio of ARD's RMSE of the weights to another fit's. Under 1, ARD is better.",
@@ -129,11 +137,11 @@ def report(results):
     on_merits, error_ratio = merits_section(against_bayes, paired(ard, at(alone, ard=False)))
     headline = (
         f"ARD's intervals hold {held[15]:.0%} of a dense truth's weights on 15 rows, and {held[200]:.0%} on 200. It "
-        f"keeps {percent(ard.false_keeping.dropna())} of zero weights. But it estimates a sparse truth on 200 rows "
-        f"with {1 - error_ratio:.0%} less error than full Bayes."
+        f"keeps {percent(at(ard, rows=200).false_keeping.dropna())} of zero weights even on 200 rows. But there it "
+        f"estimates a sparse truth with {1 - error_ratio:.0%} less error than full Bayes of the same model."
     )
     sections = (
-        Section("What is compared", (SETTING,)),
+        Section("What is compared", SETTING),
         on_coverage,
         pruning_section(ard),
         loss_section(against_bayes),

@@ -17,9 +17,9 @@ DRAWN = {
 SETTING = (
     "Each dataset's sds are drawn from half-normal hyperpriors, then its weights, then its targets, and the same model "
     "is fitted. If a method gives the posterior, each true value has a uniform rank among its draws. There is a check "
-    "for each sd, one weight, each flat coefficient and the log likelihood. A correct method fails any check of a "
-    f"study with a chance of at most {FALSE_ALARMS:.0%}. This tests the computation, and cannot show that the model "
-    "suits real data. The method fixed is left out, since it infers no precision."
+    "for each sd, one weight, each flat coefficient and the log likelihood. The chance that a correct method fails "
+    f"even one check of a study is at most {FALSE_ALARMS:.0%}. This tests the computation, and cannot show that "
+    "the model suits real data. The method fixed is left out, since it infers no precision."
 )
 
 
@@ -58,7 +58,8 @@ def own_section(studies):
     for table in tables.values():
         clean, laplace = table.groupby("method").passed.all(), table[table.method == "laplace"]
         claim(set(clean[clean].index) == {"exact", "nuts"}, "only exact and nuts pass every check")
-        claim(laplace.passed[~laplace.quantity.str.contains("sd")].all(), "Laplace's method fails only on sds")
+        on_sds, on_weights = (laplace.passed[laplace.quantity.str.contains(kind)] for kind in ("sd", "weight|coeff"))
+        claim(on_weights.all() and not on_sds.all(), "Laplace's method passes on weights and fails on sds")
     rows = tuple(
         (
             method,
@@ -70,21 +71,26 @@ def own_section(studies):
     replicates = studies["grouped"].manifest.replicates
     blocks = (
         f"They pass every check, which with {replicates} datasets lets the ranks' distribution stray by up to "
-        f"{tolerance(studies['grouped'])} points. Laplace's method fails only on sds. A point estimate must fail on "
-        "those, but the evidence fails on weights too. Variational Bayes and ADVI are too sure of the levels' sd: "
+        f"{tolerance(studies['grouped'])} points. Laplace's method passes on weights and coefficients, but not on "
+        "sds. A point estimate must fail on sds, but the evidence fails on weights too. Variational Bayes and ADVI are "
+        "too sure of the levels' sd: "
         f"their intervals hold it in {held.loc['vb', 'sd of level']:.0%} and {held.loc['advi', 'sd of level']:.0%} of "
         "datasets.",
         Plot(
             "ranks",
-            "On 6 levels: the ranks' ECDF less the uniform one, with the band that it must stay in. A curve that is "
-            "high on the left and low on the right shows intervals that are too short. Each row has its own scale.",
+            "On 6 levels: the share of ranks below each value, less the uniform share, with the band that it must stay "
+            "in. A curve that is high on the left and low on the right shows intervals that are too short. A curve can "
+            "fail at its very ends, where the band is thinnest. Each row has its own scale.",
             partial(draw_ranks, studies["grouped"].checks),
         ),
         Table(
             "Checks passed, and on 6 levels the coverage of 90% intervals",
             ("", *PROBLEMS.values(), *DRAWN.values()),
             rows,
-            (f"A coverage near 90% is known to {200 * (0.09 / replicates) ** 0.5:.0f} points.",),
+            (
+                f"A coverage near 90% is known to {200 * (0.09 / replicates) ** 0.5:.0f} points. evidence and mackay "
+                "give the sd as a single point, which never holds the truth.",
+            ),
         ),
     )
     claim(held.loc[["vb", "advi"], "sd of level"].max() < 0.8, "variational methods are too sure of the sd")
@@ -114,9 +120,9 @@ def pymc_section(result):
 def report(results):
     on_own, held = own_section({name: results[f"calibration-{name}"] for name in PROBLEMS})
     headline = (
-        "On data from the model's own prior, quadrature and NUTS pass every check, and Laplace's method all but those "
-        f"on sds. Variational Bayes holds a group's sd in {held.loc['vb', 'sd of level']:.0%} of datasets, and ADVI in "
-        f"{held.loc['advi', 'sd of level']:.0%}."
+        "On data from the model's own prior, quadrature and NUTS pass every check, and Laplace's method those on "
+        f"weights but not on sds. Variational Bayes holds a group's sd in {held.loc['vb', 'sd of level']:.0%} of "
+        f"datasets, and ADVI in {held.loc['advi', 'sd of level']:.0%}."
     )
     sections = (
         Section("What is checked", (SETTING,)),

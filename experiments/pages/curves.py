@@ -1,5 +1,6 @@
 """The figure that most claims need: panels of a statistic against an axis, with a curve for each series."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +27,14 @@ def coverage(title, trials, column):
     return Panel(title, trials, column, NOMINAL)
 
 
-def curves(rows, axis, series="method", *, labels=(), legend_title=None, sharey="row"):
-    """`rows` of panels, each row with one of `labels`. The values of `axis` are evenly spaced."""
+def bands(values, edges):
+    """Each value's band, as its upper edge, and the bands' labels. A band includes its upper edge."""
+    upper_edges = pd.cut(values, edges, labels=edges[1:], include_lowest=True).astype(int)
+    return upper_edges, {high: f"{low}–{high}" for low, high in pairwise(edges)}
+
+
+def curves(rows, axis, series="method", *, labels=(), legend_title=None, sharey="row", ticks=None):
+    """`rows` of panels, each row with one of `labels`. The values of `axis` are evenly spaced, and named by `ticks`."""
     figure = new_figure(1.9 * len(rows) + 1.0)
     axes = figure.subplots(len(rows), len(rows[0]), squeeze=False, sharex=True, sharey=sharey)
     everything = pd.concat([panel.trials[[axis, series]] for row in rows for panel in row])
@@ -38,6 +45,9 @@ def curves(rows, axis, series="method", *, labels=(), legend_title=None, sharey=
             handles |= _draw_panel(ax, panel, axis, places, series, names)
     for ax, label in zip(axes[:, 0], labels, strict=False):
         ax.set_ylabel(label)
+    if ticks:
+        for ax in axes[-1]:
+            ax.set_xticklabels([ticks[place] for place in places], fontsize=8)
     figure.supxlabel(axis.replace("_", " "), fontsize=10)
     columns = len(handles) if len(handles) <= 4 else 3
     figure.legend(handles.values(), handles, title=legend_title, loc="outside upper center", ncols=columns)

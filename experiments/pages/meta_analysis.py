@@ -23,22 +23,25 @@ def simulated_section(trials):
     )
     pooled, full = reml.intercept_coverage, exact.intercept_coverage
     claim(pooled[5, 2] < 0.83 and pooled[50].min() > 0.87, "the pooled interval needs many studies")
+    claim(pooled[5, 0.25] > 0.88, "slight heterogeneity leaves the pooled interval sound")
     claim(pooled[5, 2] < full[5, 2] < 0.88, "full Bayes mends only part of that")
     claim(reml.effect_coverage[50, 0.25] < 0.7, "the effects fail under slight heterogeneity")
     blocks = (
         "The studies' standard errors are known, with a median of 1, and their true effects have the sd τ. With 5 "
-        f"studies, {span(reml.singular[5])} of REML fits are singular. Its interval holds the mean effect in "
-        f"{pooled[5, 2]:.0%} of them when τ = 2, and full Bayes mends only part of that: {full[5, 2]:.0%}. With 50 "
-        f"studies REML holds it in {span(pooled[50])}. But at τ = 0.25 it still holds only "
+        f"studies, {span(reml.singular[5])} of REML fits are singular. When τ = 2, REML's interval holds the mean "
+        f"effect in only {pooled[5, 2]:.0%} of those meta-analyses, and full Bayes mends only part of that: "
+        f"{full[5, 2]:.0%}. When τ = 0.25 there is little to miss, and REML's holds it in {pooled[5, 0.25]:.0%}. The "
+        "Knapp–Hartung adjustment, which exists to widen this interval, was not tried.",
+        f"With 50 studies REML holds the mean effect in {span(pooled[50])}. But at τ = 0.25 it still holds only "
         f"{reml.effect_coverage[50, 0.25]:.0%} of the studies' own departures from the mean, against "
-        f"{exact.effect_coverage[50, 0.25]:.0%}. The Knapp–Hartung adjustment was not tried.",
+        f"{exact.effect_coverage[50, 0.25]:.0%} for full Bayes.",
         Plot(
             "meta-analysis",
             "The share of singular fits, and the coverage of the mean effect and of each study's departure from it.",
             partial(curves, rows, "studies", labels=["singular fits", "mean effect", "studies' effects"]),
         ),
     )
-    return Section("A small meta-analysis is too sure of its mean effect", blocks)
+    return Section("A small meta-analysis of studies that differ is too sure of its mean effect", blocks)
 
 
 def _interval(estimates, index):

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from bayescompare.basics.phrases import listing
 from bayescompare.basics.tables import Table
 from bayescompare.report.document import Bullets, Plot, Section
 from bayescompare.report.study_figures import against_axis, choices_along
@@ -24,11 +25,6 @@ def table(title, trials, cell):
     return Table(title, ("", *(f"{count} rows" for count in trials.rows.unique())), rows)
 
 
-def commonest(trials):
-    shares = trials.weights.value_counts(normalize=True)
-    return f"{shares.index[0]} ({shares.iloc[0]:.0%})"
-
-
 def report(results):
     result = results["selection-sinusoid"]
     trials, loss = result.trials, result.trials.pivot_table("test_loss", "criterion", "rows")
@@ -39,28 +35,36 @@ def report(results):
     def cost(criterion, rows):
         return mean(at(criterion, rows), "test_loss")
 
+    def excess_over_loo(criterion, rows):
+        """Paired by dataset."""
+        own = at(criterion, rows)
+        return own.assign(excess=own.test_loss.to_numpy() - at(loo, rows).test_loss.to_numpy())
+
     evidence, loo = "log_evidence_marginal", "elpd_loo"
     claim(loss.loc[["aic", "bic"], 10].min() > 2 * loss[10].drop(["aic", "bic"]).max(), "AIC and BIC fail on 10 rows")
     claim(loss.loc[evidence, 50] < loss.loc[loo, 50] and loss.loc[evidence, 200] > 2 * loss.loc[loo, 200], "they cross")
     claim((loss.loc["elpd_validation"] > loss.loc[loo]).all(), "a validation set always costs more than LOO")
     claim((loss.loc[loo] / loss.min()).max() < 2, "LOO is within twice the best everywhere")
-    lead = at(loo, 50).test_loss.to_numpy() - at(evidence, 50).test_loss.to_numpy()
+    excesses = {rows: excess_over_loo("elpd_validation", rows).excess for rows in loss.columns}
+    clear = [str(rows) for rows, excess in excesses.items() if excess.mean() > 2 * excess.sem()]
     findings = (
         f"On 10 rows AIC and BIC overfit, mostly choosing degree {at('aic', 10).weights.mode()[0]}. AIC's choice costs "
         f"{cost('aic', 10)} nats a test row, against {cost(loo, 10)} for LOO and {cost(evidence, 10)} for the marginal "
         "evidence.",
-        f"On 50 rows the evidence's choice costs {mean(at(loo, 50).assign(lead=lead), 'lead')} less than LOO's. On 200 "
-        f"it chooses worse ({cost(evidence, 200)} against {cost(loo, 200)}), because it keeps to the cubic on "
-        f"{percent(at(evidence, 200).weights == 3)} of datasets when degree 5 has become the usual best.",
-        "A single validation set costs more than LOO at every size.",
+        f"On 200 rows the evidence chooses worse than LOO, by {mean(excess_over_loo(evidence, 200), 'excess')} nats a "
+        f"row. It keeps to the cubic on {percent(at(evidence, 200).weights == 3)} of datasets, when degree 5 has "
+        "become the usual best. On 50 rows that caution may help: the same difference is "
+        f"{mean(excess_over_loo(evidence, 50), 'excess')}.",
+        f"A single validation set costs more than LOO at every size, and by over two paired standard errors on "
+        f"{listing(clear)} rows.",
     )
     claim(at(loo, 200).best_basis.mode()[0] == "poly_5", "degree 5 is the usual best on 200 rows")
     candidates = result.manifest.study["candidates"]
     choices = (
         "The data are sin(2πx) plus noise of sd 0.3, and the candidates are polynomials of degree 0 to 9. Held-out "
         "scores are by exact full Bayes, with 10 folds or a quarter of the rows for validation. AIC and BIC are "
-        "undefined for degree 9 on 10 rows, which fits exactly.",
-        table("The commonest degree, and its share", trials, commonest),
+        "taken at the least-squares fit, and are undefined for degree 9 on 10 rows, which fits exactly. AIC's "
+        "correction for small samples was not tried. On 10 rows S-fold is LOO.",
         Plot(
             "choices",
             "How often each criterion chose each degree.",
@@ -73,14 +77,16 @@ def report(results):
         "hindsight, so no criterion can reach zero.",
         table("Mean loss in nats a row (± one standard error)", trials, lambda part: mean(part, "test_loss")),
         Plot(
-            "loss", "Bars reach two standard errors each way.", partial(against_axis, Summary(result), LOSSES, "rows")
+            "loss",
+            "Each criterion's mean loss, and the mean degree that it chose.",
+            partial(against_axis, Summary(result), LOSSES, "rows"),
         ),
         "The evidence judges a basis together with its prior, here one α for all powers of x. It asks which model "
         "most likely made the data, which need not be the one that now predicts best.",
     )
     sections = Section("What is chosen", choices), Section("What it costs", costs)
     headline = (
-        f"On 10 rows AIC's choice of degree costs {loss.loc['aic', 10]:.2f} nats a row, against "
+        f"For a sinusoid on 10 rows, AIC's choice of degree costs {loss.loc['aic', 10]:.2f} nats a row, against "
         f"{loss.loc[loo, 10]:.2f} for LOO's. At every size LOO costs under twice as much as the best criterion."
     )
     opening = Section("", (Bullets(findings),))

@@ -8,7 +8,6 @@ import bayescompare as bc
 from bayescompare import report as figures
 from bayescompare.basics.phrases import number, with_error
 from bayescompare.basics.tables import Table
-from bayescompare.jobs.comparison.tables import methods_table
 from bayescompare.report.document import Bullets, Plot, Section
 from bayescompare.report.study_figures import over_two_axes
 from bayescompare.report.study_metrics import Metric
@@ -36,13 +35,21 @@ def draw_lines(lines, data):
     return figure
 
 
-def scored_apart(comparisons):
+def estimates(comparison):
     rows = []
-    for comparison in comparisons:
-        for method, fit in comparison.fits.items():
-            by_row = comparison.scores[method]["kfold"].pointwise
-            sums = (f"{part.sum():.1f}" for part in (by_row[: OUTLYING.start], by_row[OUTLYING], by_row))
-            rows.append((f"{method}, {fit.model.noise}", *sums, number(truth_rmse(fit), 3)))
+    for method, fit in comparison.fits.items():
+        score = comparison.scores[method]["kfold"]
+        rows.append((method, str(fit.ratio), with_error(score.elpd, score.se), number(truth_rmse(fit), 3)))
+    header = "", "α/β (90% interval)", "S-fold elpd", "RMSE from the clean line"
+    return Table("With Gaussian noise", header, tuple(rows))
+
+
+def scored_apart(gaussian, robust):
+    rows = []
+    for comparison, method in ((gaussian, "exact"), (robust, "nuts"), (robust, "advi")):
+        fit, by_row = comparison.fits[method], comparison.scores[method]["kfold"].pointwise
+        sums = (f"{part.sum():.1f}" for part in (by_row[: OUTLYING.start], by_row[OUTLYING], by_row))
+        rows.append((f"{method}, {fit.model.noise}", *sums, number(truth_rmse(fit), 3)))
     header = "", "100 clean rows", "5 outliers", "all rows", "RMSE from the clean line"
     return Table("S-fold elpd, on the same folds", header, tuple(rows))
 
@@ -95,9 +102,11 @@ def report(results):
             "The puzzle",
             (
                 "One hundred points lie near the line t = 3x + 2, and five more lie far above its right end. The "
-                "model is a line with a penalized intercept. An α/β near 100 gives a line that looks much better than "
-                "the evidence's choice. Would integrating over α and β find it? Errors "
-                "from the clean line are taken at new inputs, so they vary a little from draw to draw.",
+                "model is a line with a penalized intercept. α/β, the weights' precision over the noise's, is the "
+                "ridge penalty. A value near 100 gives a line that looks much better than the evidence's choice. Would "
+                "integrating over α and β find it?",
+                "The RMSE is the fitted line's distance from 3x + 2 at new inputs. The S-fold elpd is the log score "
+                "of held-out rows, summed; higher is better.",
                 Plot(
                     "lines",
                     "The mean prediction of four fits. The evidence and exact lines lie on top of each other. A large "
@@ -109,17 +118,18 @@ def report(results):
         Section(
             "Full Bayes gives the same answer",
             (
-                methods_table(gaussian),
+                estimates(gaussian),
                 Plot(
                     "ratio",
                     "What each method believes about α/β, with medians and 90% intervals below. The exact posterior "
                     f"puts {100 - exact.posterior.precisions.ratio_percentile(np.log(100)):.1g}% above 100.",
                     partial(figures.ratio_posterior, gaussian),
                 ),
-                f"Cross-validation agrees too: LOO picks {number(gaussian.path.optima['loo'], 2)} and S-fold "
-                f"{number(gaussian.path.optima['kfold'], 2)}. Every criterion counts the outliers as data to be "
-                f"predicted. At {best_ratio:.0f} the evidence is {nats_lost:.0f} nats below its maximum. That value "
-                "looks good only because shrinking the weights towards zero happens to offset the outliers' pull.",
+                f"Cross-validation does not find it either. LOO picks {number(gaussian.path.optima['loo'], 2)} and "
+                f"S-fold {number(gaussian.path.optima['kfold'], 2)}, though both curves are all but flat below 20. "
+                f"Every criterion counts the outliers as data to be predicted. At {best_ratio:.0f} the evidence is "
+                f"{nats_lost:.0f} nats below its maximum. That value looks good only because shrinking the weights "
+                "towards zero happens to offset the outliers' pull.",
                 Plot(
                     "path",
                     "The evidence and three errors at each fixed α/β, with their optima.",
@@ -130,17 +140,17 @@ def report(results):
         Section(
             "Student-t noise solves it",
             (
-                methods_table(robust),
-                "α/β is not comparable between the two kinds of noise. The scores are. Gaussian noise widens every "
-                "prediction to cover five rows, and the clean rows pay for it.",
-                scored_apart([gaussian, robust]),
+                "Gaussian noise widens every prediction to cover five rows, and the clean rows pay for it. Student-t "
+                f"noise infers its degrees of freedom, ν = {heavy.nu}, and so lets those five lie far out. The scores "
+                "can be compared between the two kinds of noise, though α/β cannot.",
+                scored_apart(gaussian, robust),
             ),
         ),
         Section(
             "It is not one draw's luck",
             (
-                "Each draw has new noise in x. On every one, the Student-t line is over ten times closer to the clean "
-                "line than the Gaussian one.",
+                f"Each of {len(by_draw)} draws has new noise in x, and the same five outliers. On every one, the "
+                "Student-t line is over ten times closer to the clean line than the Gaussian one.",
                 over_draws(draws),
             ),
         ),
@@ -154,7 +164,9 @@ def report(results):
                 f"which pass for data: 40 of size 0.01 leave an error of {slight[40]:.1f}.",
                 Plot(
                     "sweep",
-                    "The median RMSE from the clean line, by the outliers' number and size. Darker is better.",
+                    "The median RMSE from the clean line, by the outliers' number and size. Darker is better. Each "
+                    f"cell has only {sweep.manifest.replicates} datasets, so differences among values under 2 are "
+                    "noise.",
                     partial(over_two_axes, Summary(sweep), metric, "outliers", "outlier_size"),
                 ),
             ),

@@ -26,6 +26,12 @@ GROUPED = {
     "schools": "a meta-analysis of 8 schools",
     "trees": "two smooths",
 }
+SETTING = (
+    "A method agrees with full Bayes if it passes the verdict's three tests: on α/β, on the weights' medians and 90% "
+    "intervals, and on predictions. LOO elpd is the log score of each row when it is left out, summed over the rows; "
+    "higher is better. Tables this small give LOO little power, so a difference within its error does not show that "
+    "two methods predict equally well. They are well-known tables, and no random sample of the data that people fit."
+)
 DRAWN = ("evidence", "laplace", "advi", "nuts")
 
 
@@ -44,7 +50,7 @@ def loo_winner(comparison):
 
 def departures(comparison):
     found = comparison.verdict.agreements["evidence"]
-    aspects = {"α/β": found.ratio, "intervals": found.weights, "predictions": found.predictions}
+    aspects = {"α/β": found.ratio, "weights": found.weights, "predictions": found.predictions}
     return ", ".join(name for name, agrees in aspects.items() if not agrees) or "nothing"
 
 
@@ -81,11 +87,13 @@ def overview(name, comparisons, descriptions):
                 with_error(gap.elpd, gap.se),
             )
         )
-    caption = "Each method's least ratio of an interval's length to full Bayes's. Left of the dashed line is a fault."
-    header = "", "rows", "it departs on", "its LOO elpd less full Bayes's"
-    return Plot(name, caption, partial(draw_shortest, comparisons)), Table(
-        "The evidence (± paired standard error)", header, tuple(rows)
+    caption = (
+        "Each method's shortest interval, as a share of full Bayes's interval for the same weight. Left of the dashed "
+        "line is a fault. Weights can also depart by a shifted median or a long interval, which this does not show."
     )
+    header = "", "rows", "it departs on", "its LOO elpd less full Bayes's"
+    table = Table("The evidence (± paired standard error)", header, tuple(rows))
+    return Plot(name, caption, partial(draw_shortest, comparisons)), table
 
 
 def regression_section(comparisons):
@@ -119,7 +127,7 @@ def grouped_section(comparisons):
         "fit by over two standard errors, though on so few rows those errors are themselves rough."
     )
     blocks = text, *overview("grouped", comparisons, GROUPED)
-    return Section("With several precisions it departs where an sd is poorly known", blocks)
+    return Section("With groups and smooths it departs where an sd is poorly known", blocks)
 
 
 def smooth_section(trees):
@@ -133,7 +141,8 @@ def smooth_section(trees):
         "the methods.",
         Plot(
             "smooth",
-            "The smooth of height, with 90% bands and partial residuals.",
+            "The smooth of height, with 90% bands and partial residuals. A smooth is centred, so the evidence's band "
+            "of straight lines narrows to a point at the mean height.",
             partial(smooth, trees, term="s(Height)"),
         ),
     )
@@ -145,13 +154,20 @@ def report(results):
     every = plain | grouped
     counts = {method: len(agreeing(every, method)) for method in DRAWN}
     claim(not any(loo_winner(found) == "exact" for found in every.values()), "LOO never prefers full Bayes")
+    behind = sum(loo_gap(found).elpd < 0 for found in every.values())
     headline = (
         f"Of {len(every)} public datasets, the evidence agrees with full Bayes on {counts['evidence']}, Laplace's "
-        f"method on {counts['laplace']}, ADVI on {counts['advi']} and NUTS on {counts['nuts']}. On none does LOO find "
-        "the evidence's predictions worse by two standard errors."
+        f"method on {counts['laplace']}, ADVI on {counts['advi']} and NUTS on {counts['nuts']}. By LOO the evidence "
+        f"predicts worse than full Bayes on {behind}, but never by two standard errors."
     )
     sections = (
-        Section("", (Link("Sources and credits", "../experiments/data/README.md"),)),
+        Section(
+            "What is compared",
+            (
+                SETTING,
+                Link("Sources and credits", "../experiments/data/README.md"),
+            ),
+        ),
         regression_section(plain),
         grouped_section(grouped),
         smooth_section(grouped["trees"]),

@@ -16,6 +16,12 @@ from experiments.pages.curves import Panel, coverage, curves
 from experiments.pages.statements import Page, at, claim, estimate, percent, studies_run, trials_of
 
 PROBLEMS = {"linear": "15 rows, 5 correlated features", "grouped": "6 levels of 5 rows"}
+SETTING = (
+    "The evidence fixes the weights' precision α and the noise's β at one point. exact integrates over them by "
+    "quadrature, and is the reference. laplace puts a normal on their logs, vb and advi are variational, and nuts "
+    "samples them. The error in predictions is their Kullback–Leibler divergence (KL) from the exact ones. A fit "
+    "agrees if it passes the verdict's tests on α/β, on 90% intervals and on that KL."
+)
 HALVES = {
     "evidence": "evidence",
     "alpha_fixed": "only α fixed",
@@ -67,22 +73,26 @@ def cost_section(problems):
         claim(medians.kl["laplace"] < medians.kl["evidence"] / 3, "Laplace's method mends predictions")
         claim(medians.length_error["advi"] > 0.2, "ADVI's intervals stay wrong")
         claim(medians.kl[["pymc-advi", "pymc-fullrank"]].min() > medians.kl["evidence"], "pm.fit is worse")
-        claim(medians.seconds["exact"] < medians.seconds["nuts"] / 10, "quadrature is far faster than NUTS")
+        claim(medians.seconds["exact"] < min(0.01, medians.seconds["nuts"]), "quadrature takes milliseconds")
     claim(at(both, method="nuts").agrees.mean() > 0.95, "NUTS agrees")
     sampled = at(both, method="pymc-nuts")
     claim(sampled.agrees.mean() > 0.7 >= sampled.converged.mean(), "pm.sample agrees, but often fails its checks")
+    milliseconds = {method: number(1000 * seconds, 2) for method, seconds in linear.seconds.items()}
     rows = []
     for method, fits in both[both.method != "exact"].groupby("method", sort=False):
         parts = [at(trials, method=method) for trials in problems.values()]
         counts = (f"{part.agrees.sum()} of {len(part)}" for part in parts)
         rows.append((method, *counts, f"{fits.converged.sum()} of {len(fits)}"))
     blocks = (
-        "With one group of weights, the exact posterior costs little more than the evidence, so nothing else is "
-        "needed. Laplace's method, which also takes many groups, divides the evidence's KL from full Bayes by "
-        f"{linear.kl['evidence'] / linear.kl['laplace']:.0f} on a small regression, and by "
-        f"{grouped.kl['evidence'] / grouped.kl['laplace']:.0f} on a few levels. Yet it passes the verdict on only "
-        f"{percent(at(both, method='laplace').agrees)} of these datasets. Variational Bayes passes on "
-        f"{percent(at(both, method='vb').agrees)}. ADVI takes about as long as NUTS, and gets the intervals wrong.",
+        f"On the small regression, the exact posterior takes {milliseconds['exact']} ms, against "
+        f"{milliseconds['evidence']} for the evidence, {milliseconds['nuts']} for NUTS and {milliseconds['advi']} for "
+        "ADVI. So with one group of weights, no approximation is needed.",
+        "Laplace's method, which also takes many groups, divides the evidence's median KL by "
+        f"{linear.kl['evidence'] / linear.kl['laplace']:.0f} on that regression, and by "
+        f"{grouped.kl['evidence'] / grouped.kl['laplace']:.0f} on a few levels. Yet it agrees on only "
+        f"{percent(at(both, method='laplace').agrees)} of these datasets, and variational Bayes on "
+        f"{percent(at(both, method='vb').agrees)}. ADVI gets the intervals wrong. Both problems are hard for the "
+        "evidence, and both have only one group.",
         Plot(
             "costs",
             "Median error from the exact posterior against median time. The dashed lines are the verdict's thresholds "
@@ -96,12 +106,10 @@ def cost_section(problems):
         f"after 10,000 steps, and had reached its optimum in {defaults.converged.sum()} of {len(defaults)} fits. It "
         "then lies further from full Bayes than the evidence does. pm.sample is accurate, though its chains often fail "
         "the checks of convergence.",
-        "Times are of the fit alone, on two shared cores, and are good to a factor of about two. PyMC's include "
+        "Times are of the fit alone, on two cores, and are good to a factor of about two. PyMC's include "
         "compiling, which it repeats for each dataset. Those of nuts and advi do not, since they compile once. "
         "Intervals take a few milliseconds more for every method that integrates.",
     )
-    claim(linear.seconds["exact"] < 5 * linear.seconds["evidence"], "exact costs little more than the evidence")
-    claim(0.3 < linear.seconds["advi"] / linear.seconds["nuts"] < 3, "ADVI takes about as long as NUTS")
     return Section("Quadrature removes the error in milliseconds, and Laplace's method removes most of it", blocks)
 
 
@@ -139,8 +147,9 @@ def halves_section(trials):
         f"{wide_held.exact:.0%} for full Bayes.",
         Plot(
             "halves",
-            "Fixing one precision, or both. The grey lines are the verdict's threshold and 90%.",
-            partial(curves, rows, "features", labels=["median KL of predictions", "true weights held"]),
+            "Fixing one precision, or both: “only α fixed” integrates β. The grey lines are the verdict's "
+            "threshold and 90%.",
+            partial(curves, rows, "features", labels=["median KL", "true weights held"]),
         ),
         Table("Over all these datasets", header, table),
         "Much of the harm to the weights comes from where the evidence puts α and β: with both fixed at the exact "
@@ -156,10 +165,15 @@ def report(results):
     problems = {name: problem_trials(results, name) for name in PROBLEMS}
     on_halves, narrow = halves_section(results["mend-halves"].trials)
     headline = (
-        "With one α, quadrature is exact and takes milliseconds. Laplace's method mends most of the error, and "
-        "pm.fit's defaults add to it. On 10 rows or fewer with few features, integrating β alone removes "
-        f"{1 - narrow.alpha_fixed / narrow.evidence:.0%} of the error in predictions."
+        "With one α, quadrature is exact and takes milliseconds. Laplace's method mends most of the error in "
+        "predictions, and pm.fit's defaults add to it. On 10 rows or fewer with up to 3 features, integrating β alone "
+        f"removes {1 - narrow.alpha_fixed / narrow.evidence:.0%} of that error."
     )
     names = [f"mend-{name}{suffix}" for name in PROBLEMS for suffix in ("", "-pymc")]
-    sections = cost_section(problems), on_halves, studies_run(results, *names, "mend-halves")
+    sections = (
+        Section("What is compared", (SETTING,)),
+        cost_section(problems),
+        on_halves,
+        studies_run(results, *names, "mend-halves"),
+    )
     return Page("What mends it?", headline, sections)

@@ -8,7 +8,7 @@ from scipy import stats
 from bayescompare.basics.tables import Table
 from bayescompare.report.document import Code, Plot, Section
 from experiments.pages import meta_analysis
-from experiments.pages.curves import Panel, coverage, curves
+from experiments.pages.curves import Panel, bands, coverage, curves
 from experiments.pages.statements import Page, at, claim, percent, span, studies_run
 
 DESIGN = ["levels", "rows_per_level", "between_share"]
@@ -88,10 +88,10 @@ def coverage_section(trials):
         f"{percent(at(regular, levels=5).effect_coverage)}.",
         Plot(
             "coverage",
-            "Coverage with 5 rows a level. evidence is REML, and exact is full Bayes.",
+            "Coverage with 5 rows a level. Each row of panels has its own scale.",
             partial(curves, rows, "levels", labels=list(kinds)),
         ),
-        "Full Bayes is not exact in this sense either, because the true sds are fixed rather than drawn from its "
+        "Full Bayes need not hold 90% either, because the true sds are fixed rather than drawn from its "
         f"hyperprior. With 3 levels it holds the between slope in {span(full.between_coverage[3])} of datasets, with "
         f"intervals whose median length is {three[1] / three[0]:.1f} times REML's. With 100 levels and a between share "
         f"of 0.05 it holds only {faint:.0%} of the effects.",
@@ -117,19 +117,29 @@ def rule_section(chosen_on, unseen):
     claim(trusted[JUDGED].mean().min() > 0.88 and worst_design(trusted) > 0.84, "the rule holds on other designs")
     claim(doubted.effect_coverage.mean() < 0.75, "the fits that fail the rule are poor")
     claim(doubted[determined(doubted) > limit / 2][JUDGED].mean().min() > 0.85, "a narrow failure costs little")
-    bands = pd.cut(determined(unseen), [-1, 0, 1, 2, 4, 8, 16, 64], labels=[0, 1, 2, 4, 8, 16, 64]).astype(int)
-    banded = unseen.assign(score_up_to=bands)
+    score, ticks = bands(determined(unseen), [-1, 0, 1, 2, 4, 8, 16, 64])
+    banded = unseen.assign(score=score)
     panels = [coverage("between slope", banded, JUDGED[0]), coverage("level effects", banded, JUDGED[1])]
-    draw = partial(curves, [panels], "score_up_to", "effect_shape", labels=["coverage"], legend_title="true effects")
+    draw = partial(
+        curves,
+        [panels],
+        "score",
+        "effect_shape",
+        labels=["coverage"],
+        legend_title="true effects",
+        ticks=ticks | {0: "0"},
+    )
     blocks = (
         "Take J levels with n rows each on average, the fitted sds τ of the levels and σ of the residuals, and the "
         "number p of fixed coefficients that are constant within a level, the intercept included. Trust the fit if",
         Code(f"score = (J − p) · τ² / (τ² + σ²/n) ≥ {limit}"),
-        "The score counts the effects that the data determine. Its limit is the lowest of "
-        f"{', '.join(map(str, LIMITS))} from which on the passing fits hold at least {LEAST_COVERAGE:.0%} of between "
-        f"slopes and of effects, in every design above that has {FEWEST_FITS} such fits. It was then tried on other "
-        "sizes and shares, with unbalanced levels whose effects are skewed or heavy-tailed. There the worst design's "
-        f"passing fits hold {worst_design(trusted):.0%}.",
+        "The score counts the effects that the data determine. For example, 12 levels of 5 rows with τ = σ and only an "
+        "intercept score 11 × 5/6 = 9.2.",
+        f"The limit was chosen on the balanced designs above, from {', '.join(map(str, LIMITS))}. It is the lowest "
+        f"at and above which the passing fits hold at least {LEAST_COVERAGE:.0%} of between slopes and of effects, in "
+        f"every design that has {FEWEST_FITS} passing fits. It was then tried on other sizes and shares, with "
+        "unbalanced levels whose effects are skewed or heavy-tailed. Among those designs with as many passing fits, "
+        f"the worst holds {worst_design(trusted):.0%}.",
         Plot("rule", "Coverage on the designs that the limit was not chosen on. A score of 0 is a singular fit.", draw),
         Table("Coverage, by the rule's outcome", ("designs", "fits", "between slope", "level effects"), tuple(rows)),
         f"The rule is cautious. It needs over {limit} + p levels, and a fit that fails it narrowly "
@@ -147,12 +157,14 @@ def report(results):
     claim(results["reml-bayes"].manifest.replicates >= 900, "a coverage of 90% is known to two points")
     setting = (
         "The model is t ~ within + between + (1 | level). The covariate within varies from row to row, and between "
-        "only from level to level. The between share is the levels' part of the variance. Full Bayes has half-Cauchy "
-        "hyperpriors, scaled to the data. Each design has "
+        "only from level to level. The between share is the levels' part of the variance. In figures, evidence is REML "
+        "and exact is full Bayes, with half-Cauchy hyperpriors that are scaled to the data. Coverage is the share of "
+        "true values that 90% intervals hold. Each balanced design and meta-analysis has "
         f"{results['reml-bayes'].manifest.replicates} datasets, so a coverage near 90% is known to two points.",
         "REML's intervals here are normal ones that take the sds as known, like lme4's Wald intervals. Those of the "
         "effects include the uncertainty of the fixed coefficients, which lme4's conditional variances leave out, so "
-        "lme4's are shorter still. Satterthwaite, Kenward–Roger and bootstrap intervals were not tried.",
+        "lme4's are shorter still. Satterthwaite, Kenward–Roger and bootstrap intervals were not tried. They exist to "
+        "widen the slopes' intervals on few levels, so the results for slopes below say nothing of them.",
     )
     headline = (
         f"With 5 levels of 5 rows, REML's intervals hold {span(with_five)} of the true level effects. Trust a fit "

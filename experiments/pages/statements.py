@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescompare.basics.phrases import number, with_error
+from bayescompare.basics.phrases import listing, number, with_error
 from bayescompare.basics.tables import Table
 from bayescompare.report.document import Link, Section
 from bayescompare.study import summary
@@ -73,6 +73,13 @@ def span(shares):
     return low if low == high else f"{low} to {high}"
 
 
+def share_span(trials, column, axis):
+    """The range of a share along an axis, and how far the widest of its 95% intervals reaches."""
+    found = [estimate(cell, column) for _, cell in trials.groupby(axis)]
+    reach = max((high - low) / 2 for _, low, high in found)
+    return f"{span([value for value, _, _ in found])} (each known to {100 * reach:.0f} points or better)"
+
+
 def spread(values):
     """The median, with the 5th and 95th percentiles."""
     low, middle, high = (number(value, 3) for value in np.quantile(values, [0.05, 0.5, 0.95]))
@@ -80,7 +87,8 @@ def spread(values):
 
 
 def studies_run(results, *names):
-    rows = []
+    """Studies with replicates get a row each, and single comparisons share a sentence."""
+    rows, single = [], []
     for name in names:
         result = results[name]
         if hasattr(result, "manifest"):
@@ -89,12 +97,16 @@ def studies_run(results, *names):
             rows.append((name, f"{len(saved.cells):,}", f"{saved.replicates:,}", f"{saved.unconverged:,}"))
         else:
             claim(not result.failures, f"no method of {name} fails")
-            rows.append((name, "1", "1", str(sum(not fit.converged for fit in result.fits.values()))))
-    blocks = (
-        Table("", ("study", "grid points", "datasets at each", "fits that did not converge"), tuple(rows)),
-        "No fit failed, and those that did not converge are kept. Unless a caption says otherwise, error bars and the "
-        "ranges after percentages are 95% Monte Carlo intervals, and ± is one standard error.",
-        Link("The study files", "../experiments/studies"),
-        Link("Every grid point, as CSV", "grids"),
-    )
-    return Section("What was run", blocks)
+            claim(all(fit.converged for fit in result.fits.values()), f"every fit of {name} converges")
+            single.append(name)
+    blocks = []
+    if rows:
+        blocks += [
+            Table("", ("study", "grid points", "datasets at each", "fits that did not converge"), tuple(rows)),
+            "No fit failed, and those that did not converge are kept. Unless a caption says otherwise, error bars and "
+            "the ranges after percentages are 95% Monte Carlo intervals, and ± is one standard error.",
+            Link("Every grid point, as CSV", "grids"),
+        ]
+    if single:
+        blocks.append(f"Run on one dataset, with every fit converged: {listing(single, len(single))}.")
+    return Section("What was run", (*blocks, Link("The study files", "../experiments/studies")))
