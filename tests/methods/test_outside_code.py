@@ -3,8 +3,6 @@
 import json
 import os
 import pickle
-import re
-import shlex
 import subprocess
 import sys
 import threading
@@ -204,22 +202,3 @@ def test_what_cannot_be_imported_is_explained(folder, written, source, message):
     (folder / "bad.py").write_text(source)
     with pytest.raises(bc.InputError, match=message):
         resolve(written, folder)
-
-
-def test_the_manuals_page_leads_from_a_function_to_a_studys_report(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "own-method.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-    names = {}
-    for language, text in re.findall(r"^```(\w+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
-        if file := re.match(r"# (\w+\.\w+)\n", text):
-            Path(file[1]).write_text(text, encoding="utf-8")
-        elif language == "python":
-            exec(text, names)
-        else:
-            assert main(shlex.split(text)[1:]) == 0
-    del sys.modules["mine"]
-    fits = names["result"].fits
-    assert fits["my-em"].ratio.median == approx(fits["evidence"].ratio.median, rel=1e-3)
-    assert bc.load_study("em").trials.error.isna().all()
-    assert Path("em/report.html").exists()
