@@ -10,10 +10,12 @@ m × m matrix is factored, however many levels the largest group has. lme4 order
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from bayescompare.algebra.least_squares import LeastSquares
 from bayescompare.algebra.spectrum import Spectrum
 from bayescompare.basics.arrays import Array, Indices
 
@@ -53,6 +55,8 @@ class Arrowhead:
     plain_coordinates: Indices
     """Where the other groups' weights are, among Φ's columns and among the coordinates."""
     groups: int
+    least_squares: LeastSquares | None = None
+    """A shorter way to the evidence, if every group is one column and Φ is well conditioned."""
 
     @property
     def width(self) -> int:
@@ -135,14 +139,40 @@ def orthonormalise(scaled: Array) -> tuple[Array, Array, Array]:
     return top, bottom, 2 * np.log(diagonal).sum(axis=1)
 
 
-def reduced_groups(spectrum: Spectrum, sizes: tuple[int, ...]) -> list[Array]:
-    """Each group's columns in U's coordinates."""
+def _reduced(spectrum: Spectrum) -> Array:
+    """Φ in U's coordinates."""
     reduced = (spectrum.directions * spectrum.singular).T
     reduced[:, spectrum.column_ss <= NEGLIGIBLE_SS * spectrum.flat.removed_ss(spectrum.flat.basis)] = 0.0
-    return np.split(reduced, np.cumsum(sizes[:-1]), axis=1)
+    return reduced
+
+
+def reduced_groups(spectrum: Spectrum, sizes: tuple[int, ...]) -> list[Array]:
+    """Each group's columns in U's coordinates."""
+    reduced = _reduced(spectrum)
+    return [reduced[:, start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
+
+
+def _column_by_column(spectrum: Spectrum) -> Arrowhead:
+    rest, columns = _reduced(spectrum), np.arange(spectrum.width)
+    return Arrowhead(
+        rotation=np.eye(spectrum.rank),
+        target=spectrum.projection,
+        largest=0,
+        singular=np.zeros(spectrum.rank),
+        diagonal_width=0,
+        rest=rest,
+        owners=columns,
+        rotated=[],
+        plain_columns=columns,
+        plain_coordinates=columns,
+        groups=spectrum.width,
+        least_squares=LeastSquares.of(spectrum) if rest.any(axis=0).all() else None,
+    )
 
 
 def arrange(spectrum: Spectrum, sizes: tuple[int, ...]) -> Arrowhead:
+    if len(sizes) == spectrum.width:
+        return _column_by_column(spectrum)
     parts, rank, largest = reduced_groups(spectrum, sizes), spectrum.rank, int(np.argmax(sizes))
     starts = np.cumsum((0, *sizes)).tolist()
     rotation, singular, rotated, diagonal_width = np.eye(rank), np.zeros(rank), [], 0

@@ -20,22 +20,28 @@ from bayescompare.basics.arrays import Array, Indices, Mask, group_sums
 
 MOST_NEWTON_STEPS, LONGEST_STEP, SETTLED_LOSS = 300, 2.5, 1e-10
 FEW_GROUPS = 12
-MOST_ROUNDS, STEPS_A_ROUND, LEAST_GAIN = 40, 100, 0.02
-"""Of Tipping and Faul's steps, which hand over to Newton's once they gain little."""
+LARGE_FACTOR = 4000
+NEAR_LOSS, SAME_PLACE = 0.5, 0.02
+"""Climbers with so little left to gain, and within so small a share of a unit of each other, go on as one."""
+
+
+class Diagonal(NamedTuple):
+    """The diagonal group's part of P and q. Its own block of P is diag(diagonal) − low_rank·low_rankᵀ."""
+
+    diagonal: Array
+    low_rank: Array
+    cross: Array
+    quality: Array
 
 
 class Local(NamedTuple):
-    """The evidence round each of some points. P is split between F's columns and the diagonal group's."""
+    """The evidence round each of some points, with P and q for F's columns."""
 
     misfit: Array
     complexity: Array
     sparsity: Array
     quality: Array
-    diagonal: Array
-    low_rank: Array
-    """The diagonal group's own block of P is diag(diagonal) − low_rank·low_rankᵀ."""
-    cross: Array
-    diagonal_quality: Array
+    largest: Diagonal | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +73,17 @@ class Climbers:
         return local.complexity + fit
 
     def look(self, variances: Array) -> Local:
+        if self.head.least_squares is not None and self.without is None:
+            return Local(*self.head.least_squares.at(variances))
+        if len(variances) == 1 or self.head.diagonal_width or self.head.rest.size < LARGE_FACTOR:
+            return self._from_factor(variances)
+        # A factor has a column for each that any of its points uses, and different points use different ones.
+        points = (slice(point, point + 1) for point in range(len(variances)))
+        parts = [self.take(point)._from_factor(variances[point])[:4] for point in points]
+        misfit, complexity, sparsity, quality = map(np.concatenate, zip(*parts, strict=True))
+        return Local(misfit, complexity, sparsity, quality)
+
+    def _from_factor(self, variances: Array) -> Local:
         head, factor = self.head, self.head.factor(variances)
         columns = np.column_stack([head.target, head.rest])
         if self.without is not None:
@@ -91,19 +108,17 @@ class Climbers:
             complexity=complexity,
             sparsity=products[:, 1:, 1:],
             quality=products[:, 0, 1:],
-            diagonal=seen[:, :, 0] ** 2,
-            low_rank=low_rank,
-            cross=across[:, :, 1:],
-            diagonal_quality=across[:, :, 0],
+            largest=Diagonal(seen[:, :, 0] ** 2, low_rank, across[:, :, 1:], across[:, :, 0]),
         )
 
 
 def _by_group(head: Arrowhead, local: Local) -> tuple[Array, Array, Array, Array]:
     """tr P_gg, |q_g|², |P_gh|² and q_gᵀP_gh q_h."""
-    (groups, sizes), quality, points = head.rest_groups, local.quality, len(local.misfit)
-    if len(head.owners) == head.groups == len(groups):  # every group is one column of F
+    quality = local.quality
+    if len(head.owners) == head.groups and not head.diagonal_width:  # every group is one column of F
         weighted = quality[:, :, None] * local.sparsity * quality[:, None, :]
         return local.sparsity.diagonal(axis1=1, axis2=2), quality**2, local.sparsity**2, weighted
+    (groups, sizes), points = head.rest_groups, len(quality)
     traces, qualities = np.zeros((2, points, head.groups))
     squares, forms = np.zeros((2, points, head.groups, head.groups))
     if sizes:
@@ -112,8 +127,8 @@ def _by_group(head: Arrowhead, local: Local) -> tuple[Array, Array, Array, Array
         weighted = quality[:, :, None] * local.sparsity * quality[:, None, :]
         squares[:, groups[:, None], groups] = group_sums(group_sums(local.sparsity**2, sizes), sizes, axis=1)
         forms[:, groups[:, None], groups] = group_sums(group_sums(weighted, sizes), sizes, axis=1)
-    if head.diagonal_width:
-        own, diagonal, low_rank, own_quality = head.largest, local.diagonal, local.low_rank, local.diagonal_quality
+    if head.diagonal_width and local.largest is not None:
+        own, (diagonal, low_rank, cross, own_quality) = head.largest, local.largest
         explained = (low_rank**2).sum(axis=2)
         traces[:, own] = (diagonal - explained).sum(axis=1)
         qualities[:, own] = (own_quality**2).sum(axis=1)
@@ -122,13 +137,12 @@ def _by_group(head: Arrowhead, local: Local) -> tuple[Array, Array, Array, Array
         forms[:, own, own] = (diagonal * own_quality**2).sum(axis=1)
         forms[:, own, own] -= ((own_quality[:, None] @ low_rank) ** 2).sum(axis=(1, 2))
         if sizes:
-            squares[:, own, groups] = squares[:, groups, own] = group_sums((local.cross**2).sum(axis=1), sizes)
-            mixed = (own_quality[:, None] @ local.cross)[:, 0] * quality
+            squares[:, own, groups] = squares[:, groups, own] = group_sums((cross**2).sum(axis=1), sizes)
+            mixed = (own_quality[:, None] @ cross)[:, 0] * quality
             forms[:, own, groups] = forms[:, groups, own] = group_sums(mixed, sizes)
     return traces, qualities, squares, forms
 
 
-@np.errstate(divide="ignore", invalid="ignore")
 def _newton_step(climbers: Climbers, local: Local, variances: Array) -> tuple[Array, Array, Array]:
     """A unit for each group, a step x that moves v by unit·(eˣ − 1), and the fall in the loss that it promises.
 
@@ -142,23 +156,32 @@ def _newton_step(climbers: Climbers, local: Local, variances: Array) -> tuple[Ar
         alive &= ~climbers.held
     unit = np.where(alive, traces / own_squares, 0.0)
     gradient = unit * (traces - beta * qualities)
-    hessian = 2 * beta[:, :, None] * forms - squares
+    hessian = forms  # in place, since with hundreds of groups these are the largest arrays
+    hessian *= 2 * beta[:, :, None]
+    hessian -= squares
     if climbers.beta is None:
-        hessian -= (beta * qualities)[:, :, None] * (beta * qualities)[:, None, :] / climbers.count
+        pulls = beta * qualities
+        hessian -= (pulls / climbers.count)[:, :, None] * pulls[:, None, :]
     hessian *= unit[:, :, None] * unit[:, None, :]
-    diagonal = np.arange(unit.shape[1])
-    hessian[:, diagonal, diagonal] += gradient
+    curvature = np.einsum("pgg->pg", hessian)
+    curvature += gradient
 
     # A group that would reach zero by its own step goes there, and the others take a joint step.
-    alone = -gradient / np.abs(hessian[:, diagonal, diagonal])
+    alone = -gradient / np.abs(curvature)
     to_zero = np.log1p(-np.minimum(variances / unit, 1))
     bound = alive & (gradient > 0) & (alone <= to_zero)
     free = alive & ~bound
     step = np.where(bound, np.maximum(1.01 * to_zero, -10 * LONGEST_STEP), 0.0)
-    moving = np.flatnonzero(free.any(axis=0))
-    both_free = free[:, moving, None] & free[:, None, moving]
-    joint = np.where(both_free, hessian[:, moving[:, None], moving], np.eye(len(moving)))
-    step[:, moving] += free[:, moving] * _downhill(joint, (gradient * free)[:, moving])
+    if free.all():
+        step = _downhill(hessian, gradient)
+    else:
+        # Each point's free groups come first, and the others that fill up its row are left as they are.
+        points = np.arange(len(free))[:, None]
+        moving = np.argsort(~free, axis=1, kind="stable")[:, : free.sum(axis=1).max()]
+        is_free = free[points, moving]
+        joint = hessian[points[:, :, None], moving[:, :, None], moving[:, None, :]]
+        joint = np.where(is_free[:, :, None] & is_free[:, None, :], joint, np.eye(moving.shape[1]))
+        step[points, moving] += is_free * _downhill(joint, is_free * gradient[points, moving])
     return unit, step, -(gradient * step).sum(axis=1)
 
 
@@ -179,77 +202,48 @@ def _downhill(hessian: Array, gradient: Array) -> Array:
 @np.errstate(divide="ignore", invalid="ignore")
 def newton(climbers: Climbers, starts: Array) -> Array:
     """Projected Newton steps to the nearest maximum. A step that does not help is tried again at a third the length."""
-    variances, loss = starts.copy(), np.full(len(starts), np.inf)
+    ends, active = starts.copy(), np.arange(len(starts))
+    joined: dict[int, int] = {}
+    one_problem = climbers.without is None and climbers.held is None and climbers.beta is None
+    variances, trial, loss = starts, starts, np.full(len(starts), np.inf)
     unit, step, length = np.zeros(starts.shape), np.zeros(starts.shape), np.ones(len(starts))
-    active = np.arange(len(starts))
-
-    def moved(chosen: Indices) -> Array:
-        return np.maximum(variances[chosen] + unit[chosen] * np.expm1(length[chosen, None] * step[chosen]), 0)
-
     for _ in range(MOST_NEWTON_STEPS):
-        part, trial = climbers.take(active), moved(active)
-        local = part.look(trial)
-        trial_loss = part.loss(local)
-        new_unit, new_step, promise = _newton_step(part, local, trial)
-        better = trial_loss <= loss[active] + 1e-14 * np.abs(trial_loss)
-        accepted = active[better]
-        variances[accepted], loss[accepted] = trial[better], trial_loss[better]
-        unit[accepted], step[accepted] = new_unit[better], new_step[better]
-        length[active] = np.where(better, 1.0, length[active] / 3)
+        local = climbers.look(trial)
+        trial_loss = climbers.loss(local)
+        better = trial_loss <= loss + 1e-14 * np.abs(trial_loss)
+        new_unit, new_step, promise = _newton_step(climbers, local, trial)
+        if better.all():
+            variances, loss, unit, step, length = trial, trial_loss, new_unit, new_step, np.ones(len(trial))
+        else:
+            loss, length = np.where(better, trial_loss, loss), np.where(better, 1.0, length / 3)
+            variances, unit, step = np.where(better[:, None], (trial, new_unit, new_step), (variances, unit, step))
+        trial = np.maximum(variances + unit * np.expm1(length[:, None] * step), 0)
         settled = better & (promise < SETTLED_LOSS)
-        variances[active[settled]] = moved(active[settled])
-        active = active[~settled & (length[active] > 1e-5)]
-        if not len(active):
+        going = ~settled & (length > 1e-5)
+        if one_problem and len(trial) > 1:
+            leaders = _leaders(trial, unit, going & better & (promise < NEAR_LOSS))
+            follows = leaders < np.arange(len(trial))
+            joined |= dict(zip(active[follows].tolist(), active[leaders[follows]].tolist(), strict=True))
+            going &= ~follows
+        if going.all():
+            continue
+        ends[active] = np.where(settled[:, None], trial, variances)
+        if not going.any():
             break
-    return variances
+        climbers = climbers.take(going.nonzero()[0])
+        active, variances, trial, loss, unit, step, length = (
+            values[going] for values in (active, variances, trial, loss, unit, step, length)
+        )
+    else:
+        ends[active] = variances
+    for follower, leader in sorted(joined.items()):
+        ends[follower] = ends[leader]
+    return ends
 
 
-def coordinate_steps(climbers: Climbers, starts: Array) -> Array:
-    """Tipping and Faul's steps: add, prune or re-estimate whichever group of one column gains most."""
-    head, variances = climbers.head, starts.copy()
-    single = np.bincount(head.owners, minlength=head.groups)[head.owners] == 1
-    if climbers.held is not None:
-        single &= ~climbers.held[head.owners]
-    active = np.arange(len(starts) if single.any() else 0)
-    for _ in range(MOST_ROUNDS):
-        if not len(active):
-            break
-        part = climbers.take(active)
-        by_column, unfinished = _round(part, part.look(variances[active]), variances[active][:, head.owners], single)
-        variances[active[:, None], head.owners[single]] = by_column[:, single]
-        active = active[unfinished]
-    return variances
-
-
-@np.errstate(divide="ignore", invalid="ignore")
-def _round(climbers: Climbers, local: Local, variances: Array, single: Mask) -> tuple[Array, Mask]:
-    """Steps on one factorisation. Each changes P by a term of rank one, which is kept apart from it."""
-    points, count = np.arange(len(variances)), climbers.count
-    sparsity, quality = local.sparsity.diagonal(axis1=1, axis2=2).copy(), local.quality.copy()
-    misfit, unfinished = local.misfit[:, None].copy(), np.ones(len(points), dtype=bool)
-    columns, gains = np.empty((len(points), STEPS_A_ROUND, len(single))), np.empty((len(points), STEPS_A_ROUND))
-    for taken in range(STEPS_A_ROUND):
-        # Adding δ to a column's v multiplies |K| by 1 + δP, and takes δq²/(1 + δP) from Q.
-        reach = quality**2 / sparsity
-        beta = (count - 1) / (misfit - reach) if climbers.beta is None else climbers.beta[:, None]
-        change = np.maximum((beta * reach - 1) / sparsity, -variances)
-        growth = 1 + change * sparsity
-        fall = change * quality**2 / growth
-        gain = -count * np.log1p(-fall / misfit) if climbers.beta is None else beta * fall
-        gain -= np.log(growth)
-        gain[~(np.isfinite(gain) & single & (sparsity > 0) & (growth > 1e-9))] = 0.0
-
-        best = gain.argmax(axis=1)
-        unfinished = gain[points, best] > LEAST_GAIN
-        moving = unfinished & (misfit[:, 0] > 1e-5 * local.misfit)  # past that, the updates have lost their digits
-        if not moving.any():
-            break
-        earlier = (gains[:, :taken] * columns[points, :taken, best])[:, None] @ columns[:, :taken]
-        column = columns[:, taken] = local.sparsity[points, best] - earlier[:, 0]
-        gains[:, taken] = np.where(moving, change[points, best] / growth[points, best], 0.0)
-        variances[points, best] += np.where(moving, change[points, best], 0.0)
-        pull = (gains[:, taken] * quality[points, best])[:, None]
-        misfit -= pull * quality[points, best, None]
-        quality -= pull * column
-        sparsity -= gains[:, taken, None] * column**2
-    return variances, unfinished
+def _leaders(variances: Array, unit: Array, near_maximum: Mask) -> Indices:
+    """For each point, the first that is about to reach the same maximum, which may be itself."""
+    met = (np.abs(variances[:, None] - variances) <= SAME_PLACE * unit).all(axis=2)
+    met &= near_maximum[:, None] & near_maximum
+    np.fill_diagonal(met, True)
+    return met.argmax(axis=1)

@@ -32,6 +32,8 @@ class CholeskySolver(OnSpectrum):
     @cached_property
     def group_eigenvalues(self) -> list[Array]:
         head, found = self.arrowhead, []
+        if head.groups == self.spectrum.width:
+            return [square if square[0] else square[:0] for square in (head.rest**2).sum(axis=0)[:, None]]
         for group, size in enumerate(self.sizes):
             if group == head.largest and size > 1:
                 singular = head.singular

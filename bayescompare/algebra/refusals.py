@@ -25,8 +25,7 @@ def fewest_observations(sums: Sums) -> int:
 
 def _rounding(sums: Sums) -> float:
     """A sum of squared residuals this small is rounding error."""
-    flat = sums.flat
-    removed = (flat.target[0] / flat.root[0, 0]) ** 2 if flat.width == 1 else flat.removed_ss(flat.target)
+    removed = sums.flat.removed_ss(sums.flat.target)
     return float(1e-22 * sums.target_ss + (8 * EPS) ** 2 * removed)
 
 

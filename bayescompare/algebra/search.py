@@ -5,8 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from bayescompare.algebra.ascent import Climbers, coordinate_steps, newton
+from bayescompare.algebra.ascent import Climbers, newton
 from bayescompare.algebra.cholesky import CholeskySolver
+from bayescompare.algebra.coordinates import coordinate_steps
 from bayescompare.algebra.left_out import DenseRows, LeftOut
 from bayescompare.algebra.solver import Maxima, Solver
 from bayescompare.algebra.spectrum import Spectrum, log_evidence, profile
@@ -68,6 +69,8 @@ def climb(solver: CholeskySolver, climbers: Climbers, starts: Array, dataset: In
 @np.errstate(divide="ignore")
 def _terms(solver: CholeskySolver, without: DenseRows | None, variances: Array) -> tuple[Array, Array]:
     """Q and D at each point, without its own row if it has one."""
+    if without is None and solver.arrowhead.least_squares is not None:
+        return solver.arrowhead.least_squares.at(variances)[:2]
     log_ratios = -np.log(variances)
     misfit, complexity = solver.terms(log_ratios)
     if without is None:
@@ -78,7 +81,9 @@ def _terms(solver: CholeskySolver, without: DenseRows | None, variances: Array) 
 
 def _lost_its_noise(solver: CholeskySolver, log_ratio: Array, misfit: Array) -> Mask:
     """Either no row is left over for β, or a few columns fit the target to the last digit."""
-    return (solver.determined(log_ratio).left_over < NO_ROWS_LEFT) | (misfit < 1e-18 * solver.spectrum.target_ss)
+    left_over, share = solver.determined(log_ratio).left_over, misfit / solver.spectrum.target_ss
+    stalled = (left_over < 1e-2) & (share < 1e-14)  # rounding error can end the climb just short of either
+    return (left_over < NO_ROWS_LEFT) | (share < 1e-18) | stalled
 
 
 def distinct(found: Maxima) -> Maxima:

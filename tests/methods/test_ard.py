@@ -8,6 +8,7 @@ from scipy.linalg import null_space
 from sklearn.linear_model import ARDRegression
 
 import bayescompare as bc
+from bayescompare.algebra import ascent
 
 ARD = bc.Model(ard=True)
 
@@ -93,3 +94,30 @@ def test_past_nuts_limit_the_evidence_is_still_fitted():
     assert list(comparison.fits) == ["evidence"]
     assert not comparison.failures
     assert "no verdict" in str(comparison.verdict)
+
+
+def test_a_climb_that_rounding_error_ends_just_short_of_no_noise_is_recognised():
+    settings = {"rows": 35, "features": 104, "sparsity": 0.287, "correlation": 0.5, "signal_to_noise": 100.0}
+    assert bc.fit(ARD, bc.simulate_linear(8, test_rows=1, **settings).data, "evidence").beta.median == np.inf
+
+
+@pytest.mark.parametrize("correlation", [0, 0.9, 0.999])
+def test_the_route_by_least_squares_equals_the_dense_formulas(correlation):
+    data = bc.simulate_linear(rows=30, features=6, correlation=correlation).data
+    fit = bc.fit(ARD, data, "evidence")
+    basis, t = Dense(fit).basis, data.t - data.t.mean()
+    basis, variances = basis - basis.mean(axis=0), np.array([0, 1e-3, 0.1, 0, 1, 1e3])
+    kernel = np.eye(30) + basis * variances @ basis.T
+    misfit, complexity, sparsity, quality = fit.problem.solver.arrowhead.least_squares.at(variances[None])
+    assert misfit == approx([t @ np.linalg.solve(kernel, t)], rel=1e-9)
+    assert complexity == approx([np.linalg.slogdet(kernel)[1] + np.log(30)], abs=1e-9)
+    assert sparsity[0] == approx(basis.T @ np.linalg.solve(kernel, basis), abs=1e-8)
+    assert quality[0] == approx(basis.T @ np.linalg.solve(kernel, t), abs=1e-8)
+
+
+def test_climbers_that_meet_end_where_each_would_have_alone(monkeypatch):
+    tables = [bc.simulate_linear(seed, rows=20, features=12, correlation=0.9).data for seed in range(10)]
+    together = [bc.fit(ARD, data, "evidence").problem.maxima for data in tables]
+    monkeypatch.setattr(ascent, "NEAR_LOSS", -np.inf)
+    for data, maxima in zip(tables, together, strict=True):
+        assert maxima.log_evidence == approx(bc.fit(ARD, data, "evidence").problem.maxima.log_evidence, abs=1e-9)
