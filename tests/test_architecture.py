@@ -14,6 +14,7 @@ ORDER = [
     *("report", "api", "cli", "__main__", "__init__"),
 ]
 CONFINED = {"pymc": "methods", "pytensor": "methods", "nutpie": "methods", "numba": "methods", "matplotlib": "report"}
+PENICILLIN = Path(__file__).parent / "cases" / "groups" / "penicillin.csv"
 SOURCES = [
     (path.relative_to(PACKAGE).parts[0].removesuffix(".py"), path, ast.parse(path.read_bytes()))
     for path in sorted(PACKAGE.rglob("*.py"))
@@ -113,6 +114,7 @@ def test_nutpie_and_numba_stay_in_one_folder():
     [
         (["--help"], {"numpy"}),
         (["compare", "--methods", "evidence,exact", "--no-report"], {"pymc", "numba", "arviz", "matplotlib", "pandas"}),
+        (["compare", PENICILLIN, "--formula=diameter ~ (1 | plate)", "--methods=evidence", "--no-report"], {"pandas"}),
     ],
 )
 def test_libraries_are_imported_only_when_needed(tmp_path, arguments, unwanted):

@@ -19,19 +19,26 @@ def write_dataset(data: Dataset, path: Path) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    # Both do without `pa.array`, which imports pandas.
     def numbers(values: np.ndarray) -> pa.Array:
-        """Without `pa.array`, which imports pandas."""
         buffer = pa.py_buffer(np.ascontiguousarray(values))
         return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+    def texts(values: np.ndarray) -> pa.Array:
+        cells = [cell.encode() for cell in values.tolist()]
+        ends = np.cumsum([0, *map(len, cells)], dtype=np.int64)
+        return pa.Array.from_buffers(
+            pa.large_string(), len(cells), [None, pa.py_buffer(ends), pa.py_buffer(b"".join(cells))]
+        )
 
     inputs = data.inputs
     closing = [(data.target_name, numbers(data.t)), ("line", numbers(data.lines))]
     if inputs.weights is not None:
         closing.append(("weight", numbers(inputs.weights)))
     if data.clusters is not None:
-        closing.append(("cluster", pa.array(data.clusters)))
+        closing.append(("cluster", texts(data.clusters)))
     names = list(inputs.names)
-    columns = [*map(numbers, inputs.numeric.T), *map(pa.array, inputs.text.values())]
+    columns = [*map(numbers, inputs.numeric.T), *map(texts, inputs.text.values())]
     for name, values in closing:
         while name in names:
             name += "_"
