@@ -4,8 +4,8 @@ import json
 import shlex
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
-from contextlib import ExitStack, redirect_stdout
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, nullcontext, redirect_stdout
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from bayescompare.basics.errors import InputError
 from bayescompare.basics.options import OPTIONS
 from bayescompare.basics.phrases import printable
 from bayescompare.cli.arguments import reading_options
-from bayescompare.cli.drawing import drawing_helper, write_saved_report
+from bayescompare.cli.drawing import helper_for, write_saved_report
 from bayescompare.cli.progress import progress_bar
 from bayescompare.data.dataset import Dataset
 from bayescompare.data.table import read_table
@@ -79,32 +79,40 @@ def command_line(arguments: Namespace) -> str:
     return shlex.join(["bayescompare", *arguments.argv])
 
 
-def run_job(arguments: Namespace, job: Job[Comparison] | Job[Selection]) -> int:
+def run_job(arguments: Namespace, plan: Callable[[Namespace], Job[Comparison] | Job[Selection]]) -> int:
     """Returns the exit status."""
-    out = None if arguments.out is None else Path(arguments.out)
+    with progress_bar("Reading the data", arguments.started):
+        job = plan(arguments)
     for warning in job.warnings:
         print(printable(f"bayescompare: {warning}"), file=sys.stderr, flush=True)
-    slow_start = any(method.compile for method in job.settings.methods)
-    with drawing_helper(arguments.report and slow_start) as helper, ExitStack() as bar:
-
-        def show(result: Result) -> None:
-            bar.close()
-            if not arguments.json:
-                print(result, flush=True)  # before saving, so that a full disk does not cost the numbers
-
-        if arguments.json:  # a user's method may print
-            bar.enter_context(redirect_stdout(sys.stderr))
-        progress = bar.enter_context(progress_bar())
-        result, folder, summary = run_and_save(job, out, progress, command_line(arguments), before_saving=show)
-        if arguments.json:
-            print(json.dumps(summary | {"folder": str(folder)}, indent=1, allow_nan=False), flush=True)
-        else:
-            print(printable("\n".join(["", f"Saved in {folder}", *summary["file_notes"]])), flush=True)
+    with helper_for(job) if arguments.report else nullcontext() as helper:
+        result, folder = _run_and_print(arguments, job)
         status = report_failures(result)
-        path = write_saved_report(result, folder, helper) if arguments.report else None
+        path = write_saved_report(result, folder, arguments.started, helper) if arguments.report else None
     if path and not arguments.json:
         print(printable(f"Report: {path}"), flush=True)
     return status
+
+
+def _run_and_print(arguments: Namespace, job: Job[Comparison] | Job[Selection]) -> tuple[Result, Path]:
+    out = None if arguments.out is None else Path(arguments.out)
+    with ExitStack() as stage:
+
+        def show(result: Result) -> None:
+            stage.close()
+            if not arguments.json:
+                print(result, flush=True)  # before saving, so that a full disk does not cost the numbers
+            stage.enter_context(progress_bar("Saving", arguments.started))
+
+        if arguments.json:  # a user's method may print
+            stage.enter_context(redirect_stdout(sys.stderr))
+        progress = stage.enter_context(progress_bar("Starting", arguments.started))
+        result, folder, summary = run_and_save(job, out, progress, command_line(arguments), before_saving=show)
+    if arguments.json:
+        print(json.dumps(summary | {"folder": str(folder)}, indent=1, allow_nan=False), flush=True)
+    else:
+        print(printable("\n".join(["", f"Saved in {folder}", *summary["file_notes"]])), flush=True)
+    return result, folder
 
 
 def report_failures(result: Result) -> int:

@@ -28,7 +28,7 @@ def main(arguments: Namespace) -> int:
         print(printable(dry_run(study, out, arguments.workers)))
         return 0
     result: Result | StudyResult
-    with progress_bar() as progress:
+    with progress_bar("Starting", arguments.started) as progress:
         if study.file.replicates is None:
             result, folder = run_single(study, out, progress, command_line(arguments))
         else:
@@ -37,5 +37,5 @@ def main(arguments: Namespace) -> int:
     print(result, printable(f"Saved in {folder}"), sep="\n\n", flush=True)
     status = 0 if isinstance(result, StudyResult) else report_failures(result)
     if arguments.report:
-        print(printable(f"Report: {write_saved_report(result, folder)}"))
+        print(printable(f"Report: {write_saved_report(result, folder, arguments.started)}"))
     return status

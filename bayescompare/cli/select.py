@@ -5,12 +5,18 @@ from argparse import Namespace
 
 from bayescompare.basics.errors import InputError
 from bayescompare.cli.job import read_data, read_model, read_options, read_scoring, read_test, run_job
+from bayescompare.jobs.selection import Selection
 from bayescompare.jobs.selection.run import plan_selection
+from bayescompare.jobs.settings import Job
 
 HIGHEST_DEGREE = 100
 
 
 def main(arguments: Namespace) -> int:
+    return run_job(arguments, _plan)
+
+
+def _plan(arguments: Namespace) -> Job[Selection]:
     if arguments.formula:
         models = [read_model(arguments, formula=formula) for formula in arguments.formula]
     else:
@@ -19,8 +25,7 @@ def main(arguments: Namespace) -> int:
         raise InputError("Name the candidates, with --degrees 0-9, or with --basis or --formula for each.")
     data = read_data(arguments, models)
     test = read_test(arguments, models, data)
-    job = plan_selection(models, data, arguments.method, read_options(arguments), test, **read_scoring(arguments))
-    return run_job(arguments, job)
+    return plan_selection(models, data, arguments.method, read_options(arguments), test, **read_scoring(arguments))
 
 
 def _polynomials(degrees: str | None) -> list[str]:

@@ -112,5 +112,9 @@ class Job[Result]:
     data: Dataset
     test: Dataset | None
     run: Callable[[Progress | None], Result]
+    width: int
+    """The weights of its largest model."""
     warnings: tuple[str, ...] = ()
     """What the user should hear before it starts."""
+    compilations: tuple[Callable[[], object], ...] = ()
+    """Those that the run will make, in order. Another process may make them sooner, since they are kept on disk."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from bayescompare.algebra.problem import Problem, prepare
@@ -99,7 +100,8 @@ def plan_comparison(
         comparison = _run(problem, settings, test, truth, progress)
         return replace(comparison, notes=(*left_out, *comparison.notes))
 
-    return Job(model, settings, data, test, run, settings.slow_warnings(outline))
+    compilations = tuple(partial(method.compile, problem, method.options) for method in chosen if method.compile)
+    return Job(model, settings, data, test, run, outline.width, settings.slow_warnings(outline), compilations)
 
 
 def _run(

@@ -84,7 +84,8 @@ def plan_selection(
     chosen[0].require_refits("A selection")
     require_read(options, chosen)
     settings = Settings(chosen, options=options, **scoring)
-    return Job(named, settings, data, test, partial(run_selection, named, data, settings, test))
+    width = max(design.width for design in designs)
+    return Job(named, settings, data, test, partial(run_selection, named, data, settings, test), width)
 
 
 def _own_rows(
