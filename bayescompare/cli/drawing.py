@@ -3,7 +3,7 @@
 import pickle
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -34,11 +34,8 @@ def helper_for(job: Job[Any]) -> Iterator[Submit | None]:
         yield None
         return
     with worker_processes(1) as submit:
-        submit(spare_collections)
-        for compile_model in job.compilations[1:]:
-            # Pickled now, since the fits add to the problem. The method itself will meet and report any failure.
-            submit(_call, pickle.dumps(compile_model))
-        submit(_import_libraries)
+        # One task, or loky would take the imports for a leak. Pickled now, since the fits add to the problem.
+        submit(_get_ready, pickle.dumps(job.compilations[1:]))
         yield submit
 
 
@@ -67,11 +64,11 @@ def _write(result: "Result | StudyResult", folder: Path, helper: Submit | None) 
     return publish(document, folder, images=images | (theirs.result() if theirs else {}))[0]
 
 
-def _call(pickled: bytes) -> None:
-    pickle.loads(pickled)()
-
-
-def _import_libraries() -> None:
+def _get_ready(compilations: bytes) -> None:
+    spare_collections()
+    for compile_model in pickle.loads(compilations):
+        with suppress(Exception):  # the method itself will meet it again, and report it
+            compile_model()
     for module in ("bayescompare.report", "arviz", "matplotlib.pyplot", "matplotlib.backends.backend_svg"):
         import_module(module)
 
