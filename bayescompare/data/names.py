@@ -19,6 +19,8 @@ def tidy(text: object) -> str:
 
 def tidy_name(heading: object) -> str:
     """Empty for a column that its author did not name."""
+    if type(heading) is str and heading.isascii() and heading.isalnum():  # a wide header is read several times
+        return heading
     name = tidy(heading)
     return "" if _PLACEHOLDER.fullmatch(name) else name
 
@@ -50,6 +52,8 @@ def require_distinct(names: Sequence[str]) -> None:
 
 def find_columns(wanted: Sequence[str], names: Sequence[str], others: Collection[str] = ()) -> list[int]:
     """Each wanted name's position. A column spelt exactly like one of `others` never stands in for a near name."""
+    if not wanted:
+        return []
     by_key = defaultdict(list)
     for position, name in enumerate(names):
         if name:
@@ -72,6 +76,8 @@ def find_columns(wanted: Sequence[str], names: Sequence[str], others: Collection
 
 def rejoined(pieces: Sequence[str], names: Sequence[str]) -> list[str]:
     """A list that was split at commas, with the names that hold commas put together again."""
+    if len(pieces) < 2:
+        return list(pieces)
     keys = set(map(name_key, names))
     most_pieces = 1 + max((name.count(",") for name in names), default=0)
     joined, start = [], 0

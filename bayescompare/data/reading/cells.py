@@ -15,6 +15,9 @@ from bayescompare.basics.arrays import Array, Mask
 type Cells = pa.ChunkedArray
 """Strings without nulls: an empty cell is the empty string."""
 
+_SHORT_COLUMN = 256
+_TO_FLOATS = pc.CastOptions.safe(pa.float64())
+
 
 def compute(function: str, *arguments: Any, **options: Any) -> Any:
     """Arrow makes its compute functions at run time, out of a type checker's sight."""
@@ -25,7 +28,9 @@ def to_numpy(values: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
     """For numbers without nulls."""
     if len(values) == 0:
         return np.empty(0, dtype=np.intp)
-    return np.from_dlpack(values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values)
+    if isinstance(values, pa.ChunkedArray):
+        values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
+    return np.from_dlpack(values)
 
 
 def to_mask(flags: pa.ChunkedArray) -> Mask:
@@ -54,7 +59,10 @@ def trim(cells: Cells) -> Cells:
 
 def heads(columns: list[Cells], depth: int) -> Cells:
     """The first cells of each column in turn, trimmed. As one chunk, since each chunk compiles a pattern anew."""
-    return trim(pa.chunked_array([pa.concat_arrays([chunk for cells in columns for chunk in cells[:depth].chunks])]))
+    chunks: list[pa.Array] = []
+    for cells in columns:
+        chunks += [cells.chunk(0).slice(0, depth)] if cells.num_chunks == 1 else cells.slice(0, depth).chunks
+    return trim(pa.chunked_array([pa.concat_arrays(chunks)]))
 
 
 def is_blank(cells: Cells) -> Mask:
@@ -68,7 +76,8 @@ def distinct(cells: Cells) -> Cells:
 def as_floats(cells: Cells) -> Array | None:
     """The correctly rounded values, or None unless every cell is a plain number."""
     try:
-        cells[:32].cast(pa.float64())  # failing on a whole column is slow
-        return to_numpy(cells.cast(pa.float64()))
+        if len(cells) > _SHORT_COLUMN:  # failing on a whole column is slow
+            pc.call_function("cast", [cells[:32]], _TO_FLOATS)
+        return to_numpy(pc.call_function("cast", [cells], _TO_FLOATS))
     except pa.ArrowInvalid:
         return None

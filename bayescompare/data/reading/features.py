@@ -70,23 +70,24 @@ class Features:
         rows, name = self.rows, column.name
         gaps = np.isnan(values)
         filled = rows.observed & ~gaps
-        if not filled.any():
+        count, total = np.count_nonzero(filled), np.count_nonzero(rows.observed)
+        if not count:
             return "empty"
         if role is Role.FOUND:
-            present = values if filled.all() else values[filled]
+            present = values if count == len(values) else values[filled]
             if not rows.options.takes_as_is(name) and is_identifier(name, present):
                 if len(np.unique(present)) == len(present) or self._add_levels(column, role):
                     return "identifier, by its name"
                 self._identifiers.append(name)
                 return None
-            total = np.count_nonzero(rows.observed)
             # A constant says nothing, so its gaps should not cost any rows.
-            if len(present) < total and present.min() == present.max() and not rows.parsed(column).error:
+            if count < total and present.min() == present.max() and not rows.parsed(column).error:
                 return "constant where it is not empty"
-            if _costs_too_much(gaps, rows.parsed(column).stated, rows.observed):
-                return f"missing in {total - len(present):,} of {total:,} rows"
+            if count < total and _costs_too_much(gaps, rows.parsed(column).stated, rows.observed):
+                return f"missing in {total - count:,} of {total:,} rows"
         rows.features[name] = rows.numbers(column)
-        rows.cost(name, gaps)
+        if count < total:
+            rows.cost(name, gaps)
         return None
 
     def _add_levels(self, column: Column, role: Role, may_differ: bool = False) -> str | None:

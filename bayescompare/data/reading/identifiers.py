@@ -22,6 +22,8 @@ _FEWEST_TO_TELL = 20
 
 def is_identifier(name: str, values: Array | None) -> bool:
     """By its name, if its values agree. They have no gaps, and are None for a column of text."""
+    if values is not None and len(values) and not values.item(0).is_integer() and "id" not in name.lower():
+        return False  # measurements, as in most of a wide table's thousands of columns
     words = " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
     patterns = (_LABEL, _PERHAPS_A_COUNTER, _PERHAPS_A_KEY)
     is_label, may_count, may_be_key = (pattern.fullmatch(words) for pattern in patterns)

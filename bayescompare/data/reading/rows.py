@@ -122,6 +122,7 @@ def _side_by_side(columns: list[Array], kept: Mask) -> Array:
     rows = np.flatnonzero(kept)
     matrix = np.empty((len(rows), len(columns)))
     for block in row_blocks(len(rows), len(columns), least=1024):
+        chosen = block if len(rows) == len(kept) else rows[block]
         for position, column in enumerate(columns):
-            matrix[block, position] = column[rows[block]]
+            matrix[block, position] = column[chosen]
     return matrix
