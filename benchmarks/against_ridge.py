@@ -7,7 +7,7 @@ from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
-from inputs import QUICK, frame, linear, size, write
+from inputs import QUICK, frame, linear, size, standardized, write
 from measure import ABSENT, BAYESCOMPARE, Row, best, checked, fastest
 from sklearn.linear_model import ARDRegression, BayesianRidge
 
@@ -34,11 +34,18 @@ def collinear():
     for shape in ((20_000, 50), (3_000, 500)):
         X, t = linear(*shape, correlation=1 - 1e-9)
         yield from _in_process("evidence, ill-conditioned", X, t, BayesianRidge, with_mlpack=True)
+    # Above, the target hardly depends on the directions that ΦᵀΦ loses. Here it does.
+    rng = np.random.default_rng(1)
+    x = rng.uniform(size=20_000)
+    powers, t = standardized(x[:, None] ** np.arange(1, 15)), np.sin(12 * x) + rng.normal(0, 0.01, len(x))
+    yield from _in_process("evidence, the powers of one feature", powers, t, BayesianRidge, with_mlpack=True)
 
 
 def ard():
     for shape in ((100, 10), (1_000, 100), (5_000, 500)):
         yield from _in_process("ARD", *linear(*shape, sparsity=0.8), ARDRegression)
+    for shape in ((400, 10), (1_000, 100)):  # these may have several maxima, so we climb from many starts
+        yield from _in_process("ARD, correlated", *linear(*shape, sparsity=0.8, correlation=0.5), ARDRegression)
     yield _on_command_line("quick `compare --ard`", *linear(100, 10, sparsity=0.8), ARDRegression)
 
 
@@ -109,7 +116,11 @@ def _is_stationary(fit, X, t):
         return solved
     alphas = ratios * fit.beta.median
     if len(fit.groups) == 1:
-        squares = np.linalg.eigvalsh(basis.T @ basis if len(X) > len(weights) else basis @ basis.T)
-        return solved and np.isclose(alphas @ weights**2, np.sum(squares / (squares + ratios[0])), rtol=1e-4)
+        # By QR and the SVD, since a small gradient says little where the features are nearly collinear.
+        triangle = np.linalg.qr(np.column_stack([basis, centred]), mode="r")
+        left, singular, right = np.linalg.svd(triangle[:, :-1], full_matrices=False)
+        gains = singular / (singular**2 + ratios[0])
+        solved &= np.linalg.norm(gains * (triangle[:, -1] @ left) @ right - weights) < 1e-6 * np.linalg.norm(weights)
+        return solved and np.isclose(alphas @ weights**2, gains @ singular, rtol=1e-4)
     determined = 1 - ratios * np.diag(np.linalg.inv(basis.T @ basis + np.diag(ratios)))
     return solved and np.allclose(alphas * weights**2, determined, atol=1e-3)
