@@ -14,9 +14,11 @@ from bayescompare.basics.arrays import Array, Indices
 from bayescompare.basics.errors import InputError, NoNoiseError, require_integer
 from bayescompare.basics.options import changed_options
 from bayescompare.data.dataset import Dataset
+from bayescompare.data.matrices import is_finite
 from bayescompare.data.weights import weight_vector
 from bayescompare.methods import choose_method, find_method
 from bayescompare.methods.method import Method
+from bayescompare.model.blocks import Expanded
 from bayescompare.model.model import Model
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.posteriors import Conditional
@@ -62,8 +64,11 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """`sample_weight` counts rows: a weight of 2 is the same as the row given twice, and 0 leaves it out."""
-        checks = {"dtype": np.float64, "y_numeric": True, "ensure_min_samples": 2}
-        X, y = validate_data(self, X, y, skip_check_array=_needs_no_checks(X, y), **checks)
+        if _needs_no_checks(X, y):
+            self.n_features_in_ = X.shape[1]
+            self.__dict__.pop("feature_names_in_", None)
+        else:
+            X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
         model = Model(**{name: getattr(self, name) for name in Model.__dataclass_fields__ if name != "formula"})
         options = changed_options(self.options or {})
         require_integer("seed", self.seed, 0)
@@ -88,28 +93,34 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         prediction = self.result_.predict(validate_data(self, X, dtype=np.float64, reset=False))
         return (prediction.mean, prediction.sd) if return_std else prediction.mean
 
-    def _coefficients(self) -> Array:
-        check_is_fitted(self)
+    def _linear_fit(self) -> Fit:
+        if not hasattr(self, "result_"):
+            check_is_fitted(self, "result_")
         if not self.result_.problem.design.is_linear:
             raise AttributeError("Only the linear basis has coefficients. Use result_.weights.")
-        return self.result_.coefficients.mean
+        return self.result_
 
     @property
     def coef_(self) -> Array:
         """A slope for each feature; zero for a constant one."""
-        values = self._coefficients()[1:]
-        slopes = dict(zip(self.result_.problem.design.numeric_names, values, strict=True))
-        return np.array([slopes.get(name, 0.0) for name in self.result_.data.inputs.numeric_names])
+        fit = self._linear_fit()
+        *_, (block, columns) = fit.problem.design.placed_blocks()  # after a penalised intercept, if there is one
+        assert isinstance(block, Expanded)
+        slopes = fit.posterior.weight_mean[columns] / block.scale
+        if not fit.problem.design.constant_features:
+            return slopes
+        by_name = dict(zip(block.features, slopes, strict=True))
+        return np.array([by_name.get(name, 0.0) for name in fit.data.inputs.numeric_names])
 
     @property
     def intercept_(self) -> float:
-        return float(self._coefficients()[0])
+        return float(self._linear_fit().coefficients.mean[0])
 
 
 def _needs_no_checks(X: Any, y: Any) -> bool:
     """scikit-learn's checks take as long as a small fit."""
     plain = type(X) is type(y) is np.ndarray and X.dtype == y.dtype == np.float64 and X.ndim == 2 and X.size > 0
-    return plain and len(X) > 1 and y.shape == X.shape[:1] and math.isfinite(X.sum() + y.sum())
+    return plain and len(X) > 1 and y.shape == X.shape[:1] and is_finite(X) and is_finite(y[:, None])
 
 
 def _counted_rows(sample_weight: Any, given: int, must_repeat: bool) -> tuple[Indices, Array | None]:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from sklearn.datasets import load_diabetes
@@ -127,3 +128,14 @@ def test_an_exact_fit_warns_and_does_not_stop_a_search():
         search.fit(x, 1 + x[:, 0] ** 2)
     assert search.best_params_ == {"bayesianregressor__basis": "poly_2"}
     assert search.best_estimator_.predict([[3.0]], return_std=True) == (approx([10]), approx([0]))
+
+
+@pytest.mark.parametrize("intercept", ["free", "penalized", "none"])
+def test_a_refit_on_an_array_forgets_the_frame_and_gives_the_fits_own_slopes(intercept):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(5, 3, size=(20, 3)), rng.normal(size=20)
+    estimator = BayesianRegressor(intercept=intercept).fit(pd.DataFrame(X[:, :2], columns=["a", "b"]), y)
+    estimator.fit(X, y + X[:, 0])
+    assert not hasattr(estimator, "feature_names_in_")
+    assert estimator.n_features_in_ == 3
+    assert estimator.coef_ == approx(estimator.result_.coefficients.mean[1:], rel=1e-14)

@@ -21,13 +21,15 @@ def finite_matrix(values: Any, label: str, width: int = 1) -> Array | None:
     if array.dtype != np.float64:
         return None
     matrix = as_matrix(array, label, width)
-    # A sum of squares is one pass with no temporary. If finite numbers overflow it, they only take the slow route.
+    return matrix if is_finite(matrix) else None
+
+
+def is_finite(matrix: Array) -> bool:
+    """By the sum of squares, which is one pass with no temporary. So it is also false for numbers beyond 1e154."""
     if matrix.flags.forc:
         flat = matrix.ravel("K")
-        squares = np.vdot(flat, flat)
-    else:
-        squares = np.einsum("ij,ij->", matrix, matrix)
-    return matrix if math.isfinite(squares) else None
+        return math.isfinite(np.vdot(flat, flat))
+    return math.isfinite(np.einsum("ij,ij->", matrix, matrix))
 
 
 def as_array(values: Any, label: str) -> NDArray[Any]:

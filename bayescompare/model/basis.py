@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -92,6 +93,11 @@ LINEAR = (Term(FAMILIES["linear"]),)
 def parse_basis(spec: str) -> tuple[Term, ...]:
     if not isinstance(spec, str):
         raise InputError(f"A basis is text such as 'poly_2,rbf', not {spec!r}.")
+    return _parse_terms(spec)
+
+
+@lru_cache(maxsize=64)  # apart from the blocks, since terms hold functions that do not pickle
+def _parse_terms(spec: str) -> tuple[Term, ...]:
     return tuple(_parse_term(text.strip().lower()) for text in spec.split(","))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -10,11 +10,8 @@ import numpy as np
 from bayescompare.basics.arrays import Array, Indices
 from bayescompare.basics.errors import InputError
 from bayescompare.data.inputs import Inputs
-from bayescompare.model.basis import FAMILIES, Term, parse_basis
+from bayescompare.model.basis import FAMILIES, LINEAR, Term, parse_basis
 from bayescompare.model.levels import UNSEEN, Labels, LevelFinder, learn_levels, positions_in
-
-# Cached apart from the blocks, since terms hold functions that do not pickle.
-_terms_of = lru_cache(maxsize=64)(parse_basis)
 
 
 class Block(Protocol):
@@ -83,7 +80,7 @@ class Expanded:
 
     @property
     def terms(self) -> tuple[Term, ...]:
-        return _terms_of(self.basis)
+        return parse_basis(self.basis)
 
     @cached_property
     def width(self) -> int:
@@ -91,6 +88,8 @@ class Expanded:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
+        if self.terms == LINEAR:
+            return self.features
         return tuple(name for term in self.terms for name in term.names(self.features))
 
     def columns(self, inputs: Inputs) -> Array:

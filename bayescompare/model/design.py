@@ -98,6 +98,8 @@ class Design:
 
     @cached_property
     def flat_names(self) -> tuple[str, ...]:
+        if self.flat_width == 1 and self.has_intercept:
+            return Ones.names
         return distinct_names(self.flat, ())
 
     @cached_property
@@ -162,6 +164,9 @@ def fill_columns(blocks: tuple[Block, ...], inputs: Inputs, out: Array) -> Array
 
 def distinct_names(blocks: tuple[Block, ...], taken: tuple[str, ...]) -> tuple[str, ...]:
     """A repeated name is numbered, and "intercept" is kept for the intercept."""
+    given = [name for block in blocks for name in block.names]
+    if len(distinct := set(given)) == len(given) and distinct.isdisjoint(taken) and "intercept" not in distinct:
+        return tuple(given)
     seen, names = Counter({*taken, "intercept"}), []
     for block in blocks:
         for name in block.names:

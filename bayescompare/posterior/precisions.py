@@ -54,7 +54,7 @@ class Points:
 
     @classmethod
     def at(cls, log_alpha: Array | float, log_beta: float) -> "Points":
-        return cls(np.reshape(log_alpha, (1, 1, -1)), np.array([[log_beta]]))
+        return cls(np.array(log_alpha).reshape(1, 1, -1), np.array([[log_beta]]))
 
     @property
     def log_ratio(self) -> Array:
