@@ -11,6 +11,10 @@ type Mask = NDArray[np.bool_]
 
 BLOCK_CELLS = 1 << 17  # a megabyte, so that a block stays in the processor's cache
 
+# glibc hands each block's memory back to the system and faults it in again, which takes a third of the time of scoring,
+# until the program has once freed something larger. This is never touched, so it costs nothing.
+np.empty(16 * BLOCK_CELLS)
+
 
 def row_blocks(rows: int, width: int, least: int = 16) -> Iterator[slice]:
     """Slices that cover `rows` rows of `width` cells each, none but the last shorter than `least`."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -43,21 +44,44 @@ class Mixture:
         if self.dof is not None and self.dof.min() <= 2:
             return np.where(self.scale.any(axis=1), np.inf, deviation**2 @ self.weight)
         inflation = 1.0 if self.dof is None else self.dof / (self.dof - 2)
-        return (self.scale**2 * inflation + deviation**2) @ self.weight
+        return np.square(self.scale) @ (inflation * self.weight) + np.square(deviation, out=deviation) @ self.weight
+
+    # These work in place where they can, since fresh memory costs more than the arithmetic.
+
+    @cached_property
+    def _positive_scale(self) -> Array:
+        return self.scale if self.scale.min(initial=1) >= TINY else np.maximum(self.scale, TINY)
+
+    @cached_property
+    def _log_peaks(self) -> Array:
+        """Each component's log density at its location."""
+        if self.dof is None:
+            constant = math.log(2 * math.pi) / 2
+        else:
+            from scipy.special import betaln
+
+            constant = betaln(0.5, self.dof / 2) + np.log(self.dof) / 2
+        log_scale = np.log(self._positive_scale)
+        return np.subtract(-constant, log_scale, out=log_scale)
 
     @np.errstate(over="ignore")
     def _standardized(self, values: Array) -> Array:
-        return (values[:, None] - self.location) / np.maximum(self.scale, TINY)
+        scores = values[:, None] - self.location
+        scores /= self._positive_scale
+        return scores
 
     @np.errstate(over="ignore")
     def component_log_densities(self, values: Array) -> Array:
-        squares, log_scale = self._standardized(values) ** 2, np.log(np.maximum(self.scale, TINY))
+        terms = self._standardized(values)
+        terms *= terms
         if self.dof is None:
-            return -squares / 2 - log_scale - math.log(2 * math.pi) / 2
-        from scipy.special import betaln
-
-        constant = betaln(0.5, self.dof / 2) + np.log(self.dof) / 2
-        return -(self.dof + 1) / 2 * np.log1p(squares / self.dof) - log_scale - constant
+            terms *= -0.5
+        else:
+            terms /= self.dof
+            np.log1p(terms, out=terms)
+            terms *= -(self.dof + 1) / 2
+        terms += self._log_peaks
+        return terms
 
     def component_cdfs(self, values: Array) -> Array:
         if self.dof is None:
@@ -74,7 +98,9 @@ class Mixture:
         """Also the effective number of components that each value's density rests on."""
         terms = self.component_log_densities(values)
         peak = terms.max(axis=1)
-        terms = np.exp(terms - np.where(np.isfinite(peak), peak, 0)[:, None]) * self.weight
+        terms -= np.where(np.isfinite(peak), peak, 0)[:, None]
+        np.exp(terms, out=terms)
+        terms *= self.weight
         total = terms.sum(axis=1)
         return peak + np.log(total), total**2 / np.einsum("rp,rp->r", terms, terms)
 
@@ -140,7 +166,6 @@ class Mixture:
     def _cdf_and_density(self, values: Array) -> tuple[Array, Array]:
         if self.dof is not None:
             return self.cdf(values), np.exp(self.component_log_densities(values)) @ self.weight
-        scale = np.maximum(self.scale, TINY)
-        scores = (values[:, None] - self.location) / scale
-        density = np.exp(-0.5 * scores * scores) / scale @ self.weight
+        scores = self._standardized(values)
+        density = np.exp(-0.5 * scores * scores) / self._positive_scale @ self.weight
         return normal_cdf(scores) @ self.weight, density / math.sqrt(2 * math.pi)
