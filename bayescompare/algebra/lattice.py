@@ -173,9 +173,13 @@ class Survey:
 
 
 @np.errstate(over="ignore", under="ignore")
-def integrate_lattice(integrand: Integrand, landmarks: Array) -> Lattice:
-    """`landmarks` are points of ln λ from which the posterior's peaks can be climbed, such as the evidence's maxima."""
+def integrate_lattice(integrand: Integrand, landmarks: Array, closer: Array | float = 1.0) -> Lattice:
+    """`landmarks` are points of ln λ from which the posterior's peaks can be climbed, such as the evidence's maxima.
+
+    Each group's first node lies about `closer` times as near to an sd of zero as the integral itself needs.
+    """
     scale, favoured = _scales(integrand)
+    scale = scale / closer
     corners = [list(product(*zip(point, favoured, strict=True))) for point in landmarks]
     starts = np.vstack([favoured, *corners])
     step = np.full(len(scale), LARGEST_STEP)

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from bayescompare.algebra.lattice import Integrand, Lattice, log_ratio_at
+from bayescompare.algebra.lattice import Integrand, Lattice, integrate_lattice, log_ratio_at
 from bayescompare.algebra.quadrature import Nodes
 from bayescompare.algebra.ridge import log_posterior
 from bayescompare.algebra.solver import Variances
@@ -21,6 +21,7 @@ NEGLIGIBLE_MASS = 1e-9
 MOST_POINTS = 2500
 """Of a lattice's joint nodes, for the quantiles of weights and predictions."""
 METROPOLIS_STEPS = 2
+MOST_AT_FIRST_NODE = 0.04
 
 
 def _refine(axis: Array, density: Array, factor: int) -> tuple[Array, Array, Array]:
@@ -163,7 +164,7 @@ class Grids:
     @cached_property
     def variances(self) -> Variances:
         """Few enough points for quantiles to be quick."""
-        lattice = self.lattice
+        lattice = self._closer_to_zero()
         node, log_beta, weight = lattice.node, lattice.log_beta, lattice.mass
         most = MOST_POINTS if self.integrand.solver.cost < COSTLY_POINT else MOST_COSTLY_POINTS
         if len(weight) > most and lattice.beta_step:
@@ -173,6 +174,15 @@ class Grids:
         kept = weight > 0
         noise = np.exp(-log_beta[kept])
         return Variances(np.exp(-lattice.log_ratios[node[kept]]) * noise[:, None], noise, weight[kept] / weight.sum())
+
+    def _closer_to_zero(self) -> Lattice:
+        """An sd near zero piles the weights up round zero. Unlike a moment, a quantile feels the pile's shape."""
+        lattice = self.lattice
+        at_first_node = np.bincount(lattice.node, lattice.mass) @ (lattice.index == 0)
+        if (at_first_node < 2 * MOST_AT_FIRST_NODE).all():
+            return lattice
+        peak = lattice.log_ratios[lattice.node[[lattice.mass.argmax()]]]
+        return integrate_lattice(self.integrand, peak, np.maximum(at_first_node / MOST_AT_FIRST_NODE, 1))
 
     def draw(self, rng: np.random.Generator, thin: int = 1) -> Points:
         """Nodes smeared over their cells are nearly right, and steps of independence Metropolis remove the rest."""

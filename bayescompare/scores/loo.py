@@ -89,7 +89,7 @@ def _by_downdates(fit: Fit, fitter: Fitter, rows: Indices) -> Score:
     assert fitter.leave_out
     table = np.full((len(RowScores._fields), len(rows)), np.nan)
     nodes_per_row = 1000 if problem.count < 700 else 200
-    for block in row_blocks(len(rows), nodes_per_row + problem.design.width, fit.posterior.least_block // 4):
+    for block in row_blocks(len(rows), nodes_per_row + problem.row_cells, fit.posterior.least_block // 4):
         left_out = problem.leaving_out(rows[block])
         usable = np.flatnonzero(problem.can_downdate(left_out))
         if len(usable):

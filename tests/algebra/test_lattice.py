@@ -142,3 +142,19 @@ def test_an_sd_that_barely_exists_is_not_cut_off_at_the_grids_edge(formula):
     fit = bc.fit(bc.Model(formula=formula, prior="gamma:0.001,0.001"), dataset(0))
     assert fit.intercept.sd == np.inf
     assert np.isfinite(fit.intercept.q95)
+
+
+def test_the_quantiles_of_effects_whose_sd_may_be_zero_match_brute_force():
+    effects, errors = np.array([28, 8, -3, 7, -1, 1, 18, 12.0]), np.array([15, 10, 16, 11, 9, 11, 10, 18.0])
+    schools = pd.DataFrame({"school": list("ABCDEFGH"), "effect": effects, "se": errors})
+    fit = bc.fit(*bc.from_formula("effect ~ (1 | school)", schools, se="se", alpha_prior="half-cauchy:10"))
+    sds = np.arange(0.005, 300, 0.01)[:, None]
+    precisions = 1 / (errors**2 + sds**2)
+    total = precisions.sum(axis=1, keepdims=True)
+    gaps = effects - precisions @ effects[:, None] / total
+    mass = np.exp((np.log(precisions) - precisions * gaps**2).sum(axis=1) / 2) * stats.halfcauchy.pdf(sds[:, 0], 0, 10)
+    mass /= np.sqrt(total[:, 0])
+    shares = sds**2 * precisions
+    given_sd = stats.norm(shares * gaps, np.sqrt(shares * errors**2 + shares**2 / total))
+    for level, found in zip([0.05, 0.5, 0.95], fit.weights.central, strict=True):
+        assert mass @ given_sd.cdf(found) / mass.sum() == approx(level, abs=5e-4)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import bayescompare as bc
-from bayescompare.algebra.levels import columns, sums
+from bayescompare.algebra.levels import columns, solver, sums
 from bayescompare.algebra.levels.solver import LevelSolver
 from bayescompare.algebra.problem import prepare
 from bayescompare.algebra.solver import Variances
@@ -54,6 +54,7 @@ def sparsely(function, *arguments, **options):
         patch.setattr(columns, "MANY_LEVELS", 15)
         patch.setattr(columns, "SOME_LEVELS", 10)
         patch.setattr(sums, "SOME_LEVELS", 10)
+        patch.setattr(solver, "DEAR_FACTOR", 1)
         return function(*arguments, **options)
 
 

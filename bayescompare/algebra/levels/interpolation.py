@@ -6,11 +6,13 @@ geometrically with the nodes (Trefethen 2013, theorem 8.2). Many levels fix v cl
 """
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts1, chebvander
 
-from bayescompare.basics.arrays import Array, Indices
+from bayescompare.basics.arrays import Array, Indices, Mask
 
 STRIP = 3.0
 FOR_EVIDENCE, FOR_MOMENTS = 1e-12, 1e-8
@@ -54,34 +56,64 @@ def distinct_rows(values: Array) -> tuple[Array, Indices]:
     return ordered[is_new], place
 
 
-def choose_nodes(variances: Array, largest_eigenvalues: Array, error: float) -> Nodes:
-    """For points × groups of v. The points are their own nodes if that takes no more."""
+@dataclass(frozen=True, eq=False)
+class Box:
+    """A range of u for each group."""
+
+    largest_eigenvalues: Array
+    low: Array
+    high: Array
+
+    @classmethod
+    def round(cls, largest_eigenvalues: Array, variances: Array) -> "Box":
+        """The box round those points × groups of v."""
+        positions = np.log1p(variances * largest_eigenvalues)
+        low, high = positions.min(axis=0), positions.max(axis=0)
+        varies = low < high
+        low = np.where(varies, np.floor(low / ROUNDING) * ROUNDING, low)
+        return cls(largest_eigenvalues, low, np.where(varies, np.ceil(high / ROUNDING) * ROUNDING, high))
+
+    def holds(self, variances: Array) -> Mask:
+        positions = np.log1p(variances * self.largest_eigenvalues)
+        return ((positions >= self.low) & (positions <= self.high)).all(axis=1)
+
+    @np.errstate(divide="ignore")
+    def counts(self, error: float) -> list[int]:
+        """Of the nodes along each axis."""
+        needed = -math.log(error) / np.arcsinh(2 * STRIP / (self.high - self.low))
+        return [max(math.ceil(count), 1) for count in needed.tolist()]
+
+    def interpolation(self, variances: Array, error: float) -> tuple[Array, Array]:
+        """The nodes' v, and their weights at those points."""
+        centre, half, axes = (self.low + self.high) / 2, (self.high - self.low) / 2, []
+        positions = (np.log1p(variances * self.largest_eigenvalues) - centre) / np.where(half > 0, half, 1)
+        weights = np.ones((len(variances), 1))
+        for count, along in zip(self.counts(error), positions.T, strict=True):
+            axes.append(chebpts1(count))
+            own = np.linalg.solve(chebvander(axes[-1], count - 1).T, chebvander(along, count - 1).T).T
+            weights = (weights[:, :, None] * own[:, None, :]).reshape(len(variances), -1)
+        grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
+        return np.expm1(centre + half * grid) / self.largest_eigenvalues, weights
+
+
+def choose_nodes(variances: Array, largest_eigenvalues: Array, error: float, usual: Box | None) -> Nodes:
+    """For points × groups of v. They are their own nodes if that takes no more, unless they lie in the `usual` box."""
     distinct, place = distinct_rows(variances)
-    positions = np.log1p(distinct * largest_eigenvalues)
-    axes = [_axis(along, error) for along in positions.T]
-    if len(distinct) <= math.prod(map(len, axes)):
-        return Nodes(distinct, place, None)
-    weights = np.ones((len(distinct), 1))
-    for axis, along in zip(axes, positions.T, strict=True):
-        weights = (weights[:, :, None] * _lagrange(axis, along)[:, None, :]).reshape(len(distinct), -1)
-    grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
-    return Nodes(np.expm1(grid) / largest_eigenvalues, place, weights)
+    inside = np.zeros(len(distinct), dtype=bool) if usual is None or len(distinct) == 1 else usual.holds(distinct)
+    if not inside.any():
+        nodes, weights = _fewest_nodes(distinct, largest_eigenvalues, error)
+        return Nodes(nodes, place, weights)
+    assert usual is not None
+    nodes, usual_weights = usual.interpolation(distinct[inside], error)
+    if inside.all():
+        return Nodes(nodes, place, usual_weights)
+    further, further_weights = _fewest_nodes(distinct[~inside], largest_eigenvalues, error)
+    weights = np.zeros((len(distinct), len(nodes) + len(further)))
+    weights[inside, : len(nodes)] = usual_weights
+    weights[~inside, len(nodes) :] = np.eye(len(further)) if further_weights is None else further_weights
+    return Nodes(np.vstack([nodes, further]), place, weights)
 
 
-def _axis(positions: Array, error: float) -> Array:
-    low, high = math.floor(positions.min() / ROUNDING) * ROUNDING, (positions.max() // ROUNDING + 1) * ROUNDING
-    count = math.ceil(-math.log(error) / math.asinh(2 * STRIP / (high - low)))
-    if len(own := np.unique(positions)) <= min(count, 2):
-        return own
-    return (low + high) / 2 + (high - low) / 2 * np.polynomial.chebyshev.chebpts1(count)
-
-
-def _lagrange(axis: Array, positions: Array) -> Array:
-    """Positions × nodes: each node's weight."""
-    if len(axis) == 1:
-        return np.ones((len(positions), 1))
-    centre, half = (axis[0] + axis[-1]) / 2, (axis[-1] - axis[0]) / 2
-    at_nodes, at_positions = (
-        np.polynomial.chebyshev.chebvander((values - centre) / half, len(axis) - 1) for values in (axis, positions)
-    )
-    return np.linalg.solve(at_nodes.T, at_positions.T).T
+def _fewest_nodes(distinct: Array, largest_eigenvalues: Array, error: float) -> tuple[Array, Array | None]:
+    box = Box.round(largest_eigenvalues, distinct)
+    return (distinct, None) if len(distinct) <= math.prod(box.counts(error)) else box.interpolation(distinct, error)

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 
 from bayescompare.basics.arrays import Array
 
-MOST_CELLS = 40_000_000
+MOST_CELLS, SPARE = 20_000_000, 4
+"""There is room for this many numbers, or else for the most results that one query has needed and a few more."""
 
 
 class Kept:
@@ -26,7 +27,8 @@ class Kept:
 
         keys, older = [node.tobytes() for node in nodes], dict(self.results)
         found = {key: older.pop(key) for key in keys if key in older}
-        room = max(self.most - len(keys), 0)
+        self.most = max(self.most, len(keys) + SPARE)
+        room = self.most - len(keys)
         self.results = older = dict(list(older.items())[max(len(older) - room, 0) :])
         found |= {key: compute(node) for key, node in zip(keys, nodes, strict=True) if key not in found}
         self.results = older | found

@@ -17,6 +17,7 @@ from bayescompare.algebra.spectrum import profile
 from bayescompare.basics.arrays import Array, Indices
 
 DIFFERENCE, LONGEST_STEP, MOST_STEPS = 1e-3, 2.0, 100
+LIKELY_SDS = 7.5
 SETTLED = 5e-4
 """A Newton step this short leaves an error of about its square."""
 SAME_HEIGHT = 1e-11
@@ -33,11 +34,25 @@ def search_maxima(solver: LevelSolver, without: LeftOut | None) -> Maxima:
         starts = _spread_starts(solver)
         dataset = np.zeros(len(starts), dtype=np.intp)
     rows = None if without is None else without.take(dataset)
-    scale = np.array([found[0] if len(found) else 0.0 for found in solver.group_eigenvalues])
+    scale = _scale(solver)
     log_ratios = _log_ratios(_climb(solver, rows, scale, np.log1p(starts * scale)), scale)
     log_beta, height = (values[:, 0] for values in _profile(solver, rows, log_ratios[:, None]))
     noiseless = np.zeros(len(starts), dtype=bool)
     return search.distinct(Maxima(dataset, log_ratios, log_beta, height, log_ratios == np.inf, noiseless))
+
+
+def likely_range(solver: LevelSolver, log_ratio: Array) -> Array:
+    """The least and greatest v of each group that a posterior round that maximum is likely to reach."""
+    scale = _scale(solver)
+    position = np.log1p(np.exp(-log_ratio) * scale)
+    _, gradient, hessian = (values[0] for values in _differences(solver, None, scale, position[None]))
+    curvatures, axes = np.linalg.eigh(np.diag(gradient**2 / 4) - hessian)  # a pruned group falls by its slope
+    reach = LIKELY_SDS * np.sqrt(axes**2 @ (1 / np.maximum(np.abs(curvatures), 1)))
+    return np.exp(-_log_ratios(np.array([np.maximum(position - reach, 0), position + reach]), scale))
+
+
+def _scale(solver: LevelSolver) -> Array:
+    return np.array([found[0] if len(found) else 0.0 for found in solver.group_eigenvalues])
 
 
 def _reach(solver: LevelSolver) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """The `Solver` interface, on the sums of many levels."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +12,7 @@ from bayescompare.algebra.cholesky import RANK_TOLERANCE, CholeskySolver, solver
 from bayescompare.algebra.left_out import LeftOut
 from bayescompare.algebra.levels.elimination import Elimination, Spread
 from bayescompare.algebra.levels.gaussians import AtRatios, LevelGaussians
-from bayescompare.algebra.levels.interpolation import FOR_EVIDENCE, Nodes, choose_nodes, distinct_rows
+from bayescompare.algebra.levels.interpolation import FOR_EVIDENCE, FOR_MOMENTS, Box, Nodes, choose_nodes, distinct_rows
 from bayescompare.algebra.levels.kept import Kept
 from bayescompare.algebra.levels.left_out import LevelRows
 from bayescompare.algebra.levels.reduced import dense_spectrum
@@ -25,6 +26,7 @@ MOST_ODDS = 1e11
 """Of v times the largest level's sum of squares. Beyond it the prior is lost in the rounding of the sums,
 and the dense solver takes over.
 """
+DEAR_FACTOR, MOST_USUAL_NODES = 1e6, 400
 LEAST_LEVEL_SHARE = 1e-6
 """Of the largest level's sum of squares, so that a level with a tiny slope does not lead a search so far."""
 
@@ -101,7 +103,24 @@ class LevelSolver:
         return 4 * size**3 + len(self.sums.level_places) * size + self.factor_cost / 1000
 
     def nodes(self, variances: Array, error: float) -> Nodes:
-        return choose_nodes(variances[:, self.sparse_groups], self._largest_eigenvalues, error)
+        usual = self._usual_box if len(variances) > 1 else None
+        return choose_nodes(variances[:, self.sparse_groups], self._largest_eigenvalues, error, usual)
+
+    @cached_property
+    def _usual_box(self) -> Box | None:
+        """Where a posterior's points lie. If factors are dear, every query there shares one set of nodes."""
+        from bayescompare.algebra.levels.search import likely_range
+
+        if self.factor_cost < DEAR_FACTOR:
+            return None
+        ends = likely_range(self._searcher, self._whole_maxima.log_ratio[0])[:, self.sparse_groups]
+        box = Box(self._largest_eigenvalues, *np.log1p(ends * self._largest_eigenvalues))
+        return box if math.prod(box.counts(FOR_MOMENTS)) <= MOST_USUAL_NODES else None
+
+    @cached_property
+    def _searcher(self) -> "LevelSolver":
+        """For the search that the usual box comes from."""
+        return _WithoutUsualBox(self.sums, self.sizes)
 
     def eliminate(self, node: Array) -> Elimination:
         return Elimination.at(self.sums, node[np.searchsorted(self.sparse_groups, self.block_groups)])
@@ -229,4 +248,8 @@ class LevelSolver:
     def _whole_maxima(self) -> Maxima:
         from bayescompare.algebra.levels.search import search_maxima
 
-        return search_maxima(self, None)
+        return search_maxima(self._searcher, None)
+
+
+class _WithoutUsualBox(LevelSolver):
+    _usual_box = None
