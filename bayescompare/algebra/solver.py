@@ -154,6 +154,10 @@ class Solver(Protocol):
     def cost(self) -> float:
         """Roughly the multiplications that one point takes."""
 
+    @property
+    def shared_cost(self) -> float:
+        """Likewise for each of the many points of one posterior, which may share work."""
+
     def terms(self, log_ratios: Array) -> tuple[Array, Array]:
         """Q and D at each point."""
 

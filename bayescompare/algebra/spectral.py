@@ -24,6 +24,14 @@ class OnSpectrum:
     def sums(self) -> Spectrum:
         return self.spectrum
 
+    @property
+    def cost(self) -> float:
+        return self.spectrum.rank
+
+    @property
+    def shared_cost(self) -> float:
+        return self.cost
+
     def error_ss(self, weights: Array) -> Array:
         spectrum = self.spectrum
         errors = spectrum.projection - spectrum.singular * (weights @ spectrum.directions)
@@ -39,10 +47,6 @@ class SpectralSolver(OnSpectrum):
     @property
     def group_eigenvalues(self) -> list[Array]:
         return [self.spectrum.eigenvalues]
-
-    @property
-    def cost(self) -> float:
-        return self.spectrum.rank
 
     def terms(self, log_ratios: Array) -> tuple[Array, Array]:
         misfit, complexity = self.spectrum.terms(log_ratios[:, 0])

@@ -32,6 +32,8 @@ from bayescompare.posterior.tabulated import Grid, Grids
 
 MOST_ON_EDGE = 2e-4
 """A row that moves more than this share of the posterior to the lattice's edge needs nodes of its own."""
+SMALL_SHIFT = 0.005
+"""Of a hyperprior's log scale. Its cube is the error of a second-order expansion."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,16 +200,36 @@ class ExactOnLattice(Exact):
         scale = predictive.scale[0]
         return misfit + ((target - predictive.location[0]) / scale) ** 2, complexity + 2 * np.log(scale)
 
+    @cached_property
+    def _own_prior(self) -> tuple[Array, Array, Array]:
+        """At the joint nodes: ln λ, the log hyperprior, and its first two derivatives in each log precision."""
+        lattice, priors = self.lattice, self.priors
+        log_ratios = lattice.log_ratios[lattice.node]
+        derivatives = np.array(priors.alpha.slope_and_curvature(log_ratios + lattice.log_beta[:, None]))
+        if priors.beta is not None:
+            derivatives = np.dstack([derivatives, priors.beta.slope_and_curvature(lattice.log_beta)])
+        return log_ratios, priors.log_density(log_ratios, lattice.log_beta), np.hstack(tuple(derivatives)).T
+
+    def _change_of_prior(self, others: Priors, rows: int) -> Array:
+        """In its log, as rows × joint nodes. One row of many moves its scales so little that two terms suffice."""
+        log_ratios, own, derivatives = self._own_prior
+        groups = log_ratios.shape[1]
+        shift = np.empty((rows, 1, len(derivatives) // 2))
+        shift[..., :groups] = others.alpha.offset - self.priors.alpha.offset
+        if others.beta is not None and self.priors.beta is not None:
+            shift[..., groups] = others.beta.offset - self.priors.beta.offset
+        if np.abs(shift).max() < SMALL_SHIFT:
+            return np.dstack([shift, -(shift**2) / 2])[:, 0] @ derivatives
+        return others.log_density(log_ratios, self.lattice.log_beta) - own
+
     def leave_out(self, problem: Problem, rows: LeftOut) -> RowScores:
         lattice = self.lattice
         error, precision = self.solver.leave_out(rows, lattice.log_ratios)
-        joint_ratios = lattice.log_ratios[lattice.node]
-        own_prior = self.priors.log_density(joint_ratios, lattice.log_beta)
         log_density, mean, pit = np.empty((3, len(rows)))
         for block in row_blocks(len(rows), len(lattice.mass), least=1):
             miss = error[block] / precision[block]
             at_nodes, standardized = self._at_joint_nodes(miss, 1 / precision[block])
-            new_prior = problem.priors_without(rows.take(block)).log_density(joint_ratios, lattice.log_beta) - own_prior
+            new_prior = self._change_of_prior(problem.priors_without(rows.take(block)), len(miss))
             of_others, mass = self._reweighed(new_prior - at_nodes)
             log_density[block] = self._reweighed(np.broadcast_to(new_prior, at_nodes.shape))[0] - of_others
             mean[block] = -np.einsum("rj,rj->r", mass, miss[:, lattice.node])

@@ -123,7 +123,10 @@ class Draws(Posterior):
 
     def mixture(self, query: Query) -> Mixture:
         prior, noise, weight = self.variances
-        location = query.vectors @ self.weights.reshape(len(weight), -1).T
+        vectors, draws = query.vectors, self.weights.reshape(len(weight), -1)
+        if vectors.shape[1] > 4 * len(vectors) and (used := vectors.any(axis=0)).mean() < 0.5:  # few of many levels
+            vectors, draws = vectors[:, used], draws[:, used]
+        location = vectors @ draws.T
         location += query.flat @ self.flat.reshape(len(weight), -1).T
         noise_variance, unseen_variance = query.noise[:, None] * noise, query.unseen @ prior.T
         if self.dof is None or not query.noise.any():

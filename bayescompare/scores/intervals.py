@@ -14,6 +14,8 @@ LARGEST_SHIFT = 0.25
 LENGTH_RATIOS = (0.8, 1.25)
 SDS_IN_AN_INTERVAL = 3.2897
 """Of a normal distribution's central 90%."""
+QUANTILE_ERROR = 0.005
+"""The accuracy of an exact quantile, as a share of its interval's length."""
 MOST_KEPT = 20
 
 
@@ -70,6 +72,12 @@ def excludes_zero(central: Array) -> Mask:
     return (central[0] > 0) | (central[2] < 0)
 
 
+def crosses_zero(own: Array, full: Array, least_move: float) -> Mask:
+    """Whether just one interval excludes zero, by ends that differ by more than that share of the full one's length."""
+    moved = np.abs(own - full) > least_move * _length(full)
+    return (excludes_zero(own) != excludes_zero(full)) & np.where(own[1] + full[1] > 0, moved[0], moved[2])
+
+
 @np.errstate(divide="ignore")
 def severity(own: Array, full: Array) -> Array:
     """How far each term is from full Bayes, on a scale where the thresholds are at 1."""
@@ -93,7 +101,7 @@ def pair(terms: Terms, term: int, own: Array, full: Array) -> IntervalPair:
 def find_differing(own: Terms, full: Terms) -> Differing:
     """All terms are screened on their quantiles, and only the suspects' Monte Carlo errors are found."""
     how_bad = severity(own.central, full.central)
-    changes = (excludes_zero(own.central) != excludes_zero(full.central)) & zero_matters(full)
+    changes = crosses_zero(own.central, full.central, QUANTILE_ERROR) & zero_matters(full)
     suspects = np.flatnonzero(~(how_bad < 1) | changes)
     (own_low, own_high), (full_low, full_high) = quantile_bounds(own, suspects), quantile_bounds(full, suspects)
 

@@ -73,7 +73,10 @@ def scores_without_refits(fit: Fit, rows: Indices) -> dict[str, Score]:
     if fit.fitter is None or fit.fitter.leave_out is None:
         return {}
     solver = fit.problem.solver
-    if len(rows) * solver.cost * (POINTS_FOR_FEW_GROUPS if len(solver.sizes) <= 3 else POINTS_FOR_MANY) > MOST_WORK:
+    if (
+        len(rows) * solver.shared_cost * (POINTS_FOR_FEW_GROUPS if len(solver.sizes) <= 3 else POINTS_FOR_MANY)
+        > MOST_WORK
+    ):
         raise InputError("It would take minutes here. bayescompare.loo(fit) computes it.")
     return {"loo": _by_downdates(fit, fit.fitter, rows)}
 
@@ -145,9 +148,8 @@ def _relative_efficiency(variables: list[Array]) -> float:
     """r_eff as `az.loo` takes it: the mean ESS of the posterior's variables, over the number of draws."""
     from arviz_stats.base import array_stats
 
-    chains = np.dstack(variables).transpose(2, 0, 1)
-    if len(chains) > MOST_VARIABLES:
-        chains = chains[:: math.ceil(len(chains) / MOST_VARIABLES)]
+    each = [chain for values in variables for chain in np.atleast_3d(values).transpose(2, 0, 1)]
+    chains = np.array(each[:: math.ceil(len(each) / MOST_VARIABLES)])
     with np.errstate(over="ignore", invalid="ignore"):
         return float(np.nanmean(array_stats.ess(chains, method="mean"))) / chains[0].size
 

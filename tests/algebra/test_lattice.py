@@ -11,6 +11,7 @@ from scipy import stats
 
 import bayescompare as bc
 from bayescompare.data.dataset import as_inputs
+from bayescompare.methods.exact import EXACT
 
 MODEL = bc.Model(formula="t ~ x + (1 | g) + ridge(z, u, v)")
 AXES = [np.arange(-12, 7, 0.25), np.arange(-13, 8, 0.4), np.arange(-3, 2.6, 0.2)]
@@ -157,4 +158,16 @@ def test_the_quantiles_of_effects_whose_sd_may_be_zero_match_brute_force():
     shares = sds**2 * precisions
     given_sd = stats.norm(shares * gaps, np.sqrt(shares * errors**2 + shares**2 / total))
     for level, found in zip([0.05, 0.5, 0.95], fit.weights.central, strict=True):
-        assert mass @ given_sd.cdf(found) / mass.sum() == approx(level, abs=5e-4)
+        miss = (mass @ given_sd.cdf(found) - level * mass.sum()) / (mass @ given_sd.pdf(found))
+        assert miss / (fit.weights.q95 - fit.weights.q05) == approx(0, abs=0.001)
+
+
+@pytest.mark.parametrize(("prior", "weighting"), [("half-cauchy", None), ("half-normal", "se")])
+def test_leaving_one_of_many_rows_out_is_a_real_refit(prior, weighting):
+    model, data = bc.Model(formula="t ~ x + (1 | g) + (1 | h)", prior=prior), dataset(2, weighting, rows=3000)
+    fit, rows = bc.fit(model, data), np.array([3, 40])
+    expected = [
+        EXACT.run(fit.problem.without(rows[[place]])).predict(data.take(rows)).log_density(data.t[rows])[place]
+        for place in range(2)
+    ]
+    assert bc.loo(fit, rows).pointwise == approx(expected, abs=1e-6)

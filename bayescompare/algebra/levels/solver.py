@@ -98,9 +98,13 @@ class LevelSolver:
 
     @property
     def cost(self) -> float:
-        """Where many points share few eliminations, as the points of a posterior do."""
         size = self.sums.to_frame.shape[1]
-        return 4 * size**3 + len(self.sums.level_places) * size + self.factor_cost / 1000
+        return self.factor_cost + (len(self.sums.level_places) + 4 * size) * size**2
+
+    @property
+    def shared_cost(self) -> float:
+        unshared = self.factor_cost if self._usual_box is None else 0.0
+        return 4 * self.sums.to_frame.shape[1] ** 3 + unshared
 
     def nodes(self, variances: Array, error: float) -> Nodes:
         usual = self._usual_box if len(variances) > 1 else None

@@ -11,7 +11,7 @@ from bayescompare.model.priors import Priors
 from bayescompare.posterior.exact import exact_posterior
 from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.records import Interval
-from bayescompare.scores.intervals import MOST_KEPT, IntervalPair, excludes_zero, pair, severity, zero_matters
+from bayescompare.scores.intervals import MOST_KEPT, IntervalPair, crosses_zero, pair, severity, zero_matters
 from bayescompare.scores.terms import NO_COLUMN, Terms
 
 MOST_REFINED = 30
@@ -58,8 +58,7 @@ def _changes(own: Terms, full: Terms) -> tuple[IntervalPair, ...]:
     chosen = _likeliest_to_change(own, full)
     found = [estimates.take(indices.tolist()).condensed().central for estimates, indices in own.sources(chosen)]
     now, before = np.hstack(found), full.central[:, chosen]
-    moved = np.abs(now - before).max(axis=0) > CLEAR_OF_ZERO * (before[2] - before[0])
-    across_zero = (excludes_zero(now) != excludes_zero(before)) & zero_matters(full)[chosen] & moved
+    across_zero = crosses_zero(now, before, CLEAR_OF_ZERO) & zero_matters(full)[chosen]
     how_bad = severity(now, before)
     changed = [place for place in np.argsort(-how_bad) if how_bad[place] > 1 or across_zero[place]]
     changed.sort(key=lambda place: full.kinds[chosen[place]] != "coefficient")
