@@ -1,22 +1,19 @@
 """A model joined to its training data: what every method starts from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from bayescompare.algebra import refusals
 from bayescompare.algebra.arrowhead import NEGLIGIBLE_SS
-from bayescompare.algebra.cholesky import solver_for
-from bayescompare.algebra.decomposition import DependentColumnError, decompose
 from bayescompare.algebra.left_out import DenseRows, LeftOut
 from bayescompare.algebra.levels.columns import Columns
 from bayescompare.algebra.levels.left_out import LevelRows
 from bayescompare.algebra.levels.solver import LevelSolver
-from bayescompare.algebra.levels.sums import sum_levels
 from bayescompare.algebra.one_row import Downdates
 from bayescompare.algebra.plain import plain_products, products_for
-from bayescompare.algebra.rows import Blocks
+from bayescompare.algebra.reduction import reduce_counted_rows, reduce_rows
 from bayescompare.algebra.solver import Maxima, Solver
 from bayescompare.algebra.spectral import SpectralSolver
 from bayescompare.algebra.spectrum import Spectrum, log_evidence
@@ -24,11 +21,10 @@ from bayescompare.algebra.very_wide import is_very_wide, turned_back
 from bayescompare.basics.arrays import Array, Indices, Mask, group_sums, row_blocks
 from bayescompare.basics.errors import InputError
 from bayescompare.data.dataset import Dataset, left_out_note
-from bayescompare.model.blocks import Block
-from bayescompare.model.design import Design, fill_columns
+from bayescompare.model.design import Design
 from bayescompare.model.learning import learn_design
 from bayescompare.model.model import Model
-from bayescompare.model.moments import Products, column_moments
+from bayescompare.model.moments import column_moments
 from bayescompare.model.noise import Noise
 from bayescompare.model.priors import Priors
 
@@ -234,7 +230,7 @@ def prepare(model: Model, data: Dataset, counts: Array | None = None) -> Problem
     require_dataset(data)
     if counts is not None:
         design = learn_design(model, data, column_moments(data.inputs.numeric, counts))
-        return Problem(design, data, _reduce_counted_rows(design, data, counts), counts)
+        return Problem(design, data, reduce_counted_rows(design, data, counts), counts)
     if products := plain_products(model, data):
         design = learn_design(model, data, products.moments)
         return Problem(design, data, reduce_rows(design, data, None, products_for(design, data, products)))
@@ -243,53 +239,3 @@ def prepare(model: Model, data: Dataset, counts: Array | None = None) -> Problem
     if model.formula:
         refusals.require_distinct_groups(design, problem.solver, problem.group_ss)
     return problem
-
-
-def _reduce_counted_rows(design: Design, data: Dataset, counts: Array) -> Solver:
-    """Repeated rows have the sums of squares of weighted ones. But they add to n, and are not rescaled."""
-    weighted = reduce_rows(design, data, counts).spectrum
-    total = float(counts.sum())
-    rows = round(total) if abs(total - round(total)) < 1e-9 * total else total
-    flat = replace(weighted.flat, log_volume=weighted.flat.log_volume + float(np.log(counts).sum()))
-    return solver_for(replace(weighted, rows=rows, flat=flat), design.sizes)  # type: ignore[arg-type]
-
-
-def reduce_rows(
-    design: Design, data: Dataset, weights: Array | None, products: Products | None = None, basis: Array | None = None
-) -> Solver:
-    """The one pass over the rows, each with its precision in `weights`. Φ's `products` save even that.
-
-    `basis` stands in for the design's Φ.
-    """
-    if basis is None and (columns := Columns.of(design)):
-        narrow = _decompose(design, columns.narrow, data, weights, None)
-        if sums := sum_levels(columns, narrow, data, weights):
-            return LevelSolver(sums, design.sizes)
-    return solver_for(
-        _decompose(design, design.blocks if basis is None else basis, data, weights, products), design.sizes
-    )
-
-
-def _decompose(
-    design: Design, basis: tuple[Block, ...] | Array, data: Dataset, weights: Array | None, products: Products | None
-) -> Spectrum:
-    other_flat = design.flat[1:] if design.has_intercept else design.flat
-    first = design.flat_width - design.has_intercept
-    if len(data) < design.flat_width:
-        raise refusals.too_few_rows(len(data), design.flat_width + 2)
-
-    def fill(rows: slice, out: Array) -> None:
-        inputs = data.inputs.take(rows)
-        fill_columns(other_flat, inputs, out[:, :first])
-        if isinstance(basis, tuple):
-            fill_columns(basis, inputs, out[:, first:-1])
-        else:
-            out[:, first:-1] = basis[rows]
-        out[:, -1] = data.t[rows]
-
-    width = sum(block.width for block in basis) if isinstance(basis, tuple) else basis.shape[1]
-    try:
-        blocks = Blocks(fill, len(data), width, design.has_intercept, first, weights, *(products or ()))
-        return decompose(blocks, design.noise.known)
-    except DependentColumnError as error:
-        raise refusals.dependent_column(design, error.column, error.sources) from None

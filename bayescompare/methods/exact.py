@@ -15,7 +15,7 @@ from bayescompare.posterior.fit import Fit
 from bayescompare.posterior.posteriors import RowScores
 from bayescompare.posterior.records import Traits
 
-MOST_WORK = 5e9
+MOST_WORK, MOST_BYTES = 5e9, 4e9
 
 
 def fit_exact(problem: Problem, rng: np.random.Generator, options: None) -> Fit:
@@ -31,6 +31,11 @@ def leave_out_exact(fit: Fit, rows: LeftOut) -> RowScores:
 def _limits(outline: Outline, options: None) -> str | None:
     if outline.groups > MOST_GROUPS:
         return f"integrates over at most {MOST_GROUPS} groups, and there are {outline.groups:,}"
+    if outline.kept_bytes > MOST_BYTES:
+        return (
+            f"would need {outline.kept_bytes / 1e9:.0f} GB for the levels that cross the largest factor, and its "
+            f"limit is {MOST_BYTES / 1e9:.0f} GB"
+        )
     return needs_conjugate_noise(outline, options) or work_limit(outline, MOST_WORK)
 
 

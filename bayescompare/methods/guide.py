@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayescompare.algebra.mode import Mode, find_mode
-from bayescompare.algebra.problem import Problem, reduce_rows
+from bayescompare.algebra.problem import Problem
+from bayescompare.algebra.reduction import reduce_rows
 from bayescompare.algebra.solver import Solver
 from bayescompare.methods.modes import Modes, Regression, find_modes
 

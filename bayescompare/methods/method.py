@@ -21,6 +21,8 @@ NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,39}")
 """It names a file too."""
 
 MULTIPLICATIONS_A_MINUTE = 2e11
+POINTS_A_FACTOR = 10_000
+"""Shares out the cost of the factors for many levels, so that the `evaluations` of a fit add up to its time."""
 
 
 class Outline(NamedTuple):
@@ -34,16 +36,21 @@ class Outline(NamedTuple):
     """The multiplications that the evidence takes at one set of precisions. The largest group costs next to none."""
     sampler_work: int = 0
     """Likewise in the PyMC model, which keeps a second block of many levels dense."""
+    kept_bytes: int = 0
+    """Of the factors that a posterior over many crossed levels keeps."""
 
     @classmethod
     def of(cls, design: Design, rows: int) -> "Outline":
         rank = min(rows, design.width)
         factored = sum(min(size, rank) for size in sorted(design.sizes)[:-1])
         work = sampler_work = rank * factored * min(factored, rank)
+        kept_bytes = 0
         if columns := Columns.of(design):
-            others = design.width + design.flat_width - columns.block_sizes[0]
-            work, sampler_work = others**3 // 3, design.width * others**2
-        return cls(design.noise, len(design.sizes), rows, design.width, work, sampler_work)
+            narrow, crossed = design.flat_width + columns.narrow_width, columns.factored_width
+            work = 4 * narrow**3 + columns.nodes * crossed**3 // POINTS_A_FACTOR
+            sampler_work = design.width * (narrow + sum(columns.block_sizes[1:])) ** 2
+            kept_bytes = 8 * columns.nodes * crossed**2
+        return cls(design.noise, len(design.sizes), rows, design.width, work, sampler_work, kept_bytes)
 
 
 def work_limit(outline: Outline, most: float) -> str | None:
@@ -147,7 +154,8 @@ class Method:
 
     def minutes(self, outline: Outline) -> float:
         """Of one fit, to within a factor of about three, where that is long enough to matter."""
-        return self.evaluations[outline.groups > 2] * outline.work / MULTIPLICATIONS_A_MINUTE
+        work = outline.sampler_work if self.traits.markov_chains else outline.work
+        return self.evaluations[outline.groups > 2] * work / MULTIPLICATIONS_A_MINUTE
 
     def reads(self, option: str) -> bool:
         return self.options is not None and option in vars(self.options)

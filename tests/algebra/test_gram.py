@@ -7,7 +7,8 @@ from scipy.linalg import hadamard
 
 import bayescompare as bc
 from bayescompare.algebra import decomposition
-from bayescompare.algebra.problem import prepare, reduce_rows
+from bayescompare.algebra.problem import prepare
+from bayescompare.algebra.reduction import reduce_rows
 from bayescompare.model.learning import learn_design
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MANY_LEVELS, SOME_LEVELS = 200, 50
 """One block of many levels calls for this solver. Any other of at least some is then sparse too."""
+NODES_AN_AXIS = 7
 MOST_GROUPS = 8
 """The search for the maximum takes differences in every pair of groups."""
 
@@ -70,6 +71,19 @@ class Columns:
     @property
     def narrow_width(self) -> int:
         return self.design.width - sum(self.block_sizes)
+
+    @property
+    def factored_width(self) -> int:
+        """The levels that need a dense factor, as far as the design alone shows."""
+        (first, _), *others = self.sparse
+        if len(others) == 1 and set(others[0][0].factors) <= set(first.factors):  # slopes, or a nesting
+            return 0
+        return sum(self.block_sizes[1:])
+
+    @property
+    def nodes(self) -> int:
+        """About how many such factors a posterior keeps."""
+        return NODES_AN_AXIS ** len({self.design.group_of_column[place.start] for _, place in self.sparse})
 
     def sparse_matrix(self, inputs: Inputs) -> "csr_array":
         """Z for these rows."""

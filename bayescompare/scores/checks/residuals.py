@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescompare.algebra.problem import Problem, reduce_rows
+from bayescompare.algebra.problem import Problem
+from bayescompare.algebra.reduction import reduce_rows
 from bayescompare.basics.arrays import Array, Indices, Mask, row_blocks
 from bayescompare.basics.errors import InputError
 from bayescompare.data.dataset import Dataset
