@@ -37,15 +37,13 @@ def decompose(blocks: Blocks, known_noise: bool = False) -> Spectrum:
 def _unshifted(blocks: Blocks, found: Decomposition) -> FlatFit:
     assert blocks.shift is not None
     triangle, coefficients = found.flat_triangle, found.flat_coefficients.copy()
+    root = np.linalg.inv(triangle) if len(triangle) > 1 else 1 / triangle
     if blocks.centred and not blocks.other_flat:
-        root = 1 / triangle
         coefficients += blocks.shift[1:]
-    else:
-        root = np.linalg.inv(triangle)
-        if blocks.centred:
-            flat_shift, shift = blocks.shift[: len(triangle)], blocks.shift[len(triangle) :]
-            coefficients[0] += shift - flat_shift @ coefficients
-            root[0] -= flat_shift @ root
+    elif blocks.centred:
+        flat_shift, shift = blocks.shift[: len(triangle)], blocks.shift[len(triangle) :]
+        coefficients[0] += shift - flat_shift @ coefficients
+        root[0] -= flat_shift @ root
     log_volume = 2 * sum(math.log(abs(entry)) for entry in triangle.diagonal().tolist())
     if blocks.weights is not None:
         log_volume -= np.log(blocks.weights).sum()

@@ -70,6 +70,8 @@ class FlatFit:
 
     def removed_ss(self, coefficients: Array) -> Array:
         """The sum of squares that the projection took from the columns with these coefficients."""
+        if self.width == 0:
+            return np.zeros(coefficients.shape[1:])
         if self.width == 1:
             return (coefficients[0] / self.root[0, 0]) ** 2
         return (np.linalg.solve(self.root, coefficients) ** 2).sum(axis=0)

@@ -42,7 +42,7 @@ class Products(NamedTuple):
     @np.errstate(over="ignore", invalid="ignore")
     def of(cls, x: Array, t: Array) -> "Products":
         columns = x.shape[1] + 2
-        blocks = list(row_blocks(len(x), columns, least=2 * columns))
+        blocks = list(row_blocks(len(x), columns, least=4 * columns))
         # One buffer serves every block, and makes the sums the same however x is laid out in memory.
         buffer, gram = np.empty((blocks[0].stop, columns)), np.zeros((columns, columns))
         sampled = slice(None, None, len(x) // min(SAMPLED_ROWS, len(buffer)) + 1)
