@@ -124,6 +124,11 @@ class Spectrum:
         return self.projection**2
 
     @cached_property
+    def _minus_ones(self) -> Array:
+        """A product with these is several times as fast as a sum along a short axis."""
+        return np.full(self.rank, -1.0)
+
+    @cached_property
     def target_ss(self) -> float:
         return self.residual_ss + float(self.signal.sum())
 
@@ -156,7 +161,8 @@ class Spectrum:
         odds = self.odds(log_ratio)
         unfitted = np.reciprocal(odds + 1.0)
         fitted = odds * unfitted
-        return self.residual_ss + unfitted @ self.signal, (unfitted * fitted) @ self.signal, -fitted.sum(-1)
+        misfit = self.residual_ss + unfitted.dot(self.signal)
+        return misfit, (unfitted * fitted).dot(self.signal), fitted.dot(self._minus_ones)
 
     def take(self, datasets: Indices) -> Self:
         return self

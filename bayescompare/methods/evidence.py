@@ -44,14 +44,17 @@ def fit_evidence(problem: Problem, rng: None, options: None) -> Fit:
     _require_identified(problem)
     maxima = problem.require_maxima()
     log_alpha, log_beta = maxima.log_precisions
-    best, *others = _describe(problem, maxima, log_alpha, log_beta)
+    notes, others = _boundary_notes(problem, maxima), []
+    if len(log_beta) > 1:
+        best, *others = _describe(problem, maxima, log_alpha, log_beta)
+        notes += _rival_notes(best, others)
     return Fit(
         problem,
         Conditional(problem.solver, Points.at(log_alpha[0], log_beta[0])),
-        log_evidence=best.log_evidence,
+        log_evidence=maxima.log_evidence.item(0),
         evidence_kind="maximised",
         other_maxima=tuple(others),
-        notes=(*_boundary_notes(problem, maxima), *_rival_notes(best, others)),
+        notes=tuple(notes),
     )
 
 
