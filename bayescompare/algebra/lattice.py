@@ -25,10 +25,13 @@ type Terms = Callable[[Array], tuple[Array, Array]]
 MOST_GROUPS = 3
 DEPTH, MARGIN = 15.0, 5.0
 """Nodes spread until they are DEPTH nats below the peak. Those up to MARGIN lower still are kept, as the edge."""
+BULK_DEPTH = 2.5
 VARIANCE_DEPTH = 9.0
 """Likewise for the posterior times a group's variance, whose tail is longer."""
 LARGEST_STEP, STEP_IN_SDS = 0.35, 0.8
 FARTHEST = 150.0
+CALL_COST, NODE_COST, MOST_LAYERS_AHEAD = 400_000, 1000, 4
+"""The overheads of an evaluation and of each node in it, in multiplications."""
 MOST_NODES = 400_000
 PLACES = 1 << 20
 """An axis's index is below this, so that three of them make one integer."""
@@ -118,9 +121,12 @@ class Survey:
         return np.array([below, codes + self.strides[:, None]])
 
     def log_mass(self, codes: Indices) -> Array:
-        if len(new := np.setdiff1d(codes, self.codes)):
-            self._evaluate(new)
+        if len(new := self._unseen(codes)):
+            self._evaluate(np.unique(new))
         return self.values[np.searchsorted(self.codes, codes), 0]
+
+    def _unseen(self, codes: Indices) -> Indices:
+        return codes[np.append(self.codes, -1)[np.searchsorted(self.codes, codes)] != codes]
 
     def _evaluate(self, codes: Indices) -> None:
         integrand, index = self.integrand, self.index(codes)
@@ -144,17 +150,18 @@ class Survey:
             reach = reach if best.any() else reach // 2
         return codes
 
-    def sharpness(self, codes: Indices) -> Array:
-        """For each axis, the largest step in units of the posterior's sd along it, from second differences."""
-        bend = 2 * self.log_mass(codes) - self.log_mass(self.neighbours(codes)).sum(axis=0)
-        return np.sqrt(np.maximum(bend, 1e-9).max(axis=1))
+    def bends(self, codes: Indices) -> Array:
+        """Minus the second differences, as groups × nodes."""
+        return np.maximum(2 * self.log_mass(codes) - self.log_mass(self.neighbours(codes)).sum(axis=0), 1e-9)
 
-    def spread(self, peaks: Indices) -> None:
-        """Evaluate the neighbours of every node that matters, until none is left."""
-        integrand, done = self.integrand, np.empty(0, dtype=np.intp)
-        self.log_mass(peaks)
+    def sharpness(self, codes: Indices) -> Array:
+        """For each axis, the largest step in units of the posterior's sd along it."""
+        return np.sqrt(self.bends(codes).max(axis=1))
+
+    def spread(self) -> None:
+        """Evaluate the neighbours of every node that matters, until none is left, and drop all other nodes."""
         # A direction's variance stops growing once the data hold it. One that they never saw has no such limit.
-        solver, prior = integrand.solver, integrand.priors.alpha
+        solver, prior = self.integrand.solver, self.integrand.priors.alpha
         least = np.full(len(solver.sizes), -np.inf)
         for group, (size, eigenvalues) in enumerate(zip(solver.sizes, solver.group_eigenvalues, strict=True)):
             if len(eigenvalues) == size or prior.variance_is_unbounded(len(eigenvalues)):
@@ -165,11 +172,31 @@ class Survey:
             log_variance = (log_mass - log_beta)[:, None] - np.logaddexp(log_ratios, least)
             matters = log_mass > log_mass.max() - DEPTH
             matters |= (log_variance > log_variance.max(axis=0) - VARIANCE_DEPTH).any(axis=1)
-            fresh = np.setdiff1d(self.codes[matters], done, assume_unique=True)
-            if not len(fresh):
+            if not self._widen(matters):
+                kept = np.isin(self.codes, self.neighbours(self.codes[matters]), kind="sort") | matters
+                self.codes, self.values = self.codes[kept], self.values[kept]
                 return
-            done = np.append(done, fresh)
-            self.log_mass(self.neighbours(fresh))
+
+    def bulk(self) -> Indices:
+        """The nodes near the top."""
+        while self._widen(near := self.values[:, 0] > self.values[:, 0].max() - BULK_DEPTH):
+            pass
+        return self.codes[near]
+
+    def _widen(self, chosen: Mask) -> bool:
+        """Evaluate those nodes' neighbours, if any is new. Where a call costs more than its points, go further."""
+        fresh = self._unseen(self.neighbours(self.codes[chosen]))
+        if not len(fresh):
+            return False
+        ahead = fresh = np.unique(fresh)
+        for _ in range(MOST_LAYERS_AHEAD):
+            if not len(ahead) or len(fresh) * (self.integrand.solver.cost + NODE_COST) > CALL_COST:
+                break
+            ahead = np.unique(self._unseen(self.neighbours(ahead)))
+            ahead = ahead[(self.index(ahead) * self.axes.step < FARTHEST / 5).all(axis=1)]
+            fresh = np.union1d(fresh, ahead)
+        self._evaluate(fresh)
+        return True
 
 
 @np.errstate(over="ignore", under="ignore")
@@ -188,13 +215,15 @@ def integrate_lattice(integrand: Integrand, landmarks: Array, closer: Array | fl
         peaks = survey.climb(starts)
         heights = survey.log_mass(peaks)
         # A narrow peak can stand above its nearest node by a share of the second difference there.
-        hidden = np.array([(survey.sharpness(peaks[[place]]) ** 2).sum() / 4 for place in range(len(peaks))])
+        hidden = survey.bends(peaks).sum(axis=0) / 4
         peaks = peaks[heights + hidden > heights.max() - DEPTH]
         require_computable(float((heights + hidden).max()))
         sharpness = survey.sharpness(peaks)
         if (sharpness <= STEP_IN_SDS).all():
-            survey.spread(peaks)
-            sharpness = survey.sharpness(survey.codes[survey.values[:, 0] > survey.values[:, 0].max() - 2.5])
+            sharpness = survey.sharpness(survey.bulk())
+            if (sharpness <= 1.25 * STEP_IN_SDS).all():
+                survey.spread()
+                sharpness = survey.sharpness(survey.bulk())  # the spread may have found another peak
             if (sharpness <= 1.25 * STEP_IN_SDS).all():
                 return _weigh(survey)
         starts = survey.axes.log_ratios(survey.index(peaks))

@@ -39,6 +39,8 @@ def to_mask(flags: pa.ChunkedArray) -> Mask:
 
 def matches(cells: Cells, pattern: str) -> Mask:
     """Which cells the RE2 pattern matches from end to end."""
+    if not len(cells):  # the pattern would be compiled all the same
+        return np.zeros(0, dtype=bool)
     return to_mask(compute("match_substring_regex", cells, f"^(?:{pattern})$"))
 
 

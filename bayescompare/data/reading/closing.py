@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def first_closing_row(target: Array, others: Sequence[Array]) -> int | None:
         for start in filled[max(_FEWEST_ABOVE, len(filled) // 2) :][-_MOST_ROWS:]:
             closing = filled[filled >= start]
             # The target alone clears nearly every table, at a small part of the cost.
-            above, values = _Above(target[:start]), target[closing]
+            above, values = _Above(target[:start]), target[closing].tolist()
             could_be = any(map(above.moments, values)) and all(map(above.statistics, values))
             if could_be and _chance_of_agreeing(closing, [target, *others]) < _COINCIDENCE:
                 return int(start)
@@ -66,13 +66,14 @@ class _Above:
         self.mean: float = self.total / self.count
         deviations = self.values - self.mean
         self.sd = np.float64(np.sqrt(deviations @ deviations / (self.count - 1)))
+        self.population_sd = self.sd * np.sqrt(1 - 1 / self.count)
 
     def moments(self, value: float) -> set[str]:
         """Which of the sum, the mean and the sd it could be."""
         agrees = {
             "sum": self._is_sum(value),
             "mean": _is_near(value, self.mean),
-            "sd": _is_near(value, self.sd) or _is_near(value, self.sd * np.sqrt(1 - 1 / self.count)),
+            "sd": _is_near(value, self.sd) or _is_near(value, self.population_sd),
         }
         return {name for name in _MOMENTS if agrees[name]}
 
@@ -107,7 +108,7 @@ class _Above:
 
     def _is_sum(self, value: float) -> bool:
         miss = abs(value - self.total)
-        plainly_not = miss > 1 + np.sqrt(self.count) + 1e-9 * abs(value)  # beyond any rounding, which is dear to find
+        plainly_not = miss > 1 + self.count**0.5 + 1e-9 * abs(value)  # beyond any rounding, which is dear to find
         return not plainly_not and miss <= self._sum_tolerance(value)
 
     def _sum_tolerance(self, value: float) -> float:
@@ -127,6 +128,7 @@ def _rounding(value: float) -> float:
     return 0.5 * 10.0 ** -_decimals(value) + 1e-12 * abs(value)
 
 
+@lru_cache(maxsize=256)
 def _decimals(value: float) -> int:
     return len(np.format_float_positional(value, trim="-").partition(".")[2])
 

@@ -143,6 +143,8 @@ def _pandas_column(name: str, series: Any) -> Column:
         return Column(name, series.to_numpy(dtype=np.float64, na_value=np.nan))
     if series.dtype.kind in "mM":
         return column_from_arrow(name, pa.chunked_array([pa.Array.from_pandas(series)]))
+    if series.dtype.name in ("str", "string") and series.dtype.storage == "pyarrow" and series.notna().any():
+        return column_from_arrow(name, series.array.__arrow_array__())
     if series.dtype.name.startswith("period"):
         return replace(_pandas_column(name, series.astype("string")), declared="dates")
     return column_from_objects(name, series.to_numpy(dtype=object, na_value=None).tolist())
