@@ -15,7 +15,7 @@ from bayescompare.model.design import Design
 from bayescompare.model.levels import learn_levels
 from bayescompare.model.target import require_test_scale
 from bayescompare.posterior.fit import Fit
-from bayescompare.scores.folds import Fold, Visitor, s_folds, sample_rows, score_folds, score_test, validation_split
+from bayescompare.scores.folds import Fold, OpenFold, s_folds, sample_rows, score_folds, score_test, validation_split
 from bayescompare.scores.score import SCORE_NAMES, Score
 
 type Scores = dict[str, dict[str, Score]]
@@ -86,16 +86,16 @@ def score_splits(
     test: Dataset | None,
     settings: Settings,
     steps: Steps | None = None,
-    visit_s_fold: Visitor | None = None,
+    visit_s_fold: Callable[[OpenFold], None] | None = None,
 ) -> tuple[Scores, list[str]]:
     """Each fit's scores on held-out rows, and a note for each score that could not be had."""
     scores: Scores = {method: {} for method in fits}
     steps, notes = steps or Steps(None, 0), []
     fitters = {method: fit.fitter for method, fit in fits.items() if fit.fitter}
 
-    def visit(key: str, held_out: Dataset, training: Callable[[], Problem]) -> None:
+    def visit(key: str, fold: OpenFold) -> None:
         if visit_s_fold and key == "kfold":
-            visit_s_fold(held_out, training)
+            visit_s_fold(fold)
         steps.finish(f"Refitting for {SCORE_NAMES[key]}")
 
     for key, folds in splits.items():

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from bayescompare.algebra.solver import Variances
-from bayescompare.algebra.spectral import SpectralGaussians, SpectralSolver
+from bayescompare.algebra.spectral import SpectralGaussians, SpectralSolver, split
 from bayescompare.algebra.spectrum import Spectrum
 from bayescompare.basics.arrays import Array
 from bayescompare.posterior.posteriors import Conditional, Posterior, Query
@@ -61,6 +61,11 @@ class Narrowed:
     def training_rows(self, query: Query, seen: Array) -> Query:
         """These have no part in the unseen directions. `seen` is from `Problem.along_directions`."""
         return query._replace(vectors=np.column_stack([seen, np.zeros(len(seen))]))
+
+    def new_rows(self, query: Query) -> Query:
+        """It serves any posterior on the same spectrum."""
+        seen, unseen_square = split(self.spectrum, self.wide.projected(query))
+        return query._replace(vectors=np.column_stack([seen, np.sqrt(unseen_square)]))
 
     def single_weights(self, indices: slice) -> Query:
         seen = self.spectrum.directions[indices]

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
 from bayescompare.algebra.problem import Problem
 from bayescompare.algebra.solver import Solver
-from bayescompare.basics.arrays import Indices
+from bayescompare.basics.arrays import Indices, row_blocks
 from bayescompare.basics.errors import InputError, describe, require_between, require_integer
 from bayescompare.basics.phrases import counted
 from bayescompare.data.dataset import Dataset
 from bayescompare.posterior.fit import Fit, Fitter
-from bayescompare.posterior.marginals import predict
-from bayescompare.posterior.posteriors import RowScores
+from bayescompare.posterior.marginals import Prediction, predict
+from bayescompare.posterior.narrowing import Narrowed
+from bayescompare.posterior.posteriors import Posterior, Query, RowScores
 from bayescompare.scores.score import Score
 
 
@@ -43,8 +44,36 @@ class KeptFold(Fold):
         return self.whole.without(self.held_out, self.solver)
 
 
-type Visitor = Callable[[Dataset, Callable[[], Problem]], None]
-"""Called after a fold's refits with its scored rows, and with a function that gives its training problem at no cost."""
+@dataclass(eq=False)
+class OpenFold:
+    """A fold while it is in use, with the work that its refits share."""
+
+    fold: Fold
+    _narrow_rows: Query | None = None
+
+    @cached_property
+    def training(self) -> Problem:
+        return self.fold.training()
+
+    @cached_property
+    def scored(self) -> Dataset:
+        return self.fold.whole.data.take(self.fold.scored)
+
+    def predict(self, refitted: Posterior) -> Prediction:
+        """At the scored rows. They were read with the training rows, so need none of the matching that new rows get."""
+        design = self.fold.whole.design
+        prediction, narrowed = predict(refitted, design, self.scored.inputs), Narrowed.of(refitted)
+        if narrowed is None or narrowed.wide.solver is not self.training.solver or not len(prediction):
+            return prediction
+        if self._narrow_rows is None:
+            parts = [
+                narrowed.new_rows(prediction.query(rows)) for rows in row_blocks(len(prediction), design.width, 256)
+            ]
+            self._narrow_rows = Query(*map(np.concatenate, zip(*parts, strict=True)))
+        return Prediction(narrowed.posterior, design, len(prediction), self._narrow_rows.take)
+
+    def score(self, refit: Fit) -> RowScores:
+        return self.predict(refit.posterior).score(self.scored.t)
 
 
 def shuffled(rows: int, seed: int) -> Indices:
@@ -96,25 +125,25 @@ def score_folds(
     folds: Sequence[Fold],
     methods: Mapping[str, Fitter],
     seed: int,
-    visit: Visitor | None = None,
+    visit: Callable[[OpenFold], None] | None = None,
 ) -> tuple[dict[str, Score], dict[str, str]]:
-    """Each method's score over the folds, or the reason why it has none."""
+    """Each method's score over the folds, or the reason why it has none. `visit` follows each fold's refits."""
     parts: dict[str, list[RowScores]] = {method: [] for method in methods}
     unconverged, failures = dict.fromkeys(methods, 0), {}
     for number, fold in enumerate(folds, start=1):
-        training, held_out = cache(fold.training), fold.whole.data.take(fold.scored)
+        opened = OpenFold(fold)
         for method in list(parts):
             try:
-                refit = methods[method].run(training(), seed, part=number)
-                if len(held_out):
-                    parts[method].append(score_held_out(refit, held_out))
+                refit = methods[method].run(opened.training, seed, part=number)
+                if len(fold.scored):
+                    parts[method].append(opened.score(refit))
                 unconverged[method] += not refit.converged
                 del refit  # or it would hold this fold's decomposition while the next one is made
             except Exception as error:
                 failures[method] = f"a refit failed. {describe(error)}"
                 del parts[method]
         if visit:
-            visit(held_out, training)
+            visit(opened)
     rows = np.concatenate([fold.scored for fold in folds])
     order, population = np.argsort(rows), sum(len(fold.held_out) for fold in folds)
     data, scores = folds[0].whole.data.take(rows[order]), {}
@@ -124,11 +153,6 @@ def score_folds(
         if data.clusters is not None:
             scores[method] = replace(scores[method], clusters=np.unique(data.clusters, return_inverse=True)[1])
     return scores, failures
-
-
-def score_held_out(refit: Fit, held_out: Dataset) -> RowScores:
-    """These rows were read with the training rows, so they need none of the matching that new rows get."""
-    return predict(refit.posterior, refit.problem.design, held_out.inputs).score(held_out.t)
 
 
 def score_test(fit: Fit, test: Dataset, rows: Indices | slice = slice(None)) -> Score:

@@ -15,7 +15,7 @@ from bayescompare.posterior.marginals import predict
 from bayescompare.posterior.mixture import Mixture
 from bayescompare.posterior.narrowing import Narrowed
 from bayescompare.posterior.posteriors import RowScores
-from bayescompare.scores.folds import Fold, score_folds, score_held_out, unconverged_warning
+from bayescompare.scores.folds import Fold, OpenFold, score_folds, unconverged_warning
 from bayescompare.scores.psis import largest_pareto_k, smoothed
 from bayescompare.scores.score import Score
 
@@ -108,11 +108,11 @@ def _by_downdates(fit: Fit, fitter: Fitter, rows: Indices) -> Score:
 
 
 def _by_refit(problem: Problem, fitter: Fitter, row: Indices) -> RowScores:
-    held_out = problem.data.take(row)
+    opened = OpenFold(Fold(problem, row, row))
     try:
-        return score_held_out(fitter.run(problem.without(row)), held_out)
+        return opened.score(fitter.run(opened.training))
     except InputError as error:
-        raise InputError(f"The rows other than line {held_out.lines[0]} cannot be fitted. {error}") from None
+        raise InputError(f"The rows other than line {opened.scored.lines[0]} cannot be fitted. {error}") from None
 
 
 def scores_from_draws(fit: Fit, rows: Indices) -> dict[str, Score]:

@@ -18,10 +18,10 @@ from bayescompare.basics.tables import Table
 from bayescompare.data.dataset import Dataset, as_inputs
 from bayescompare.model.model import Model
 from bayescompare.posterior.fit import Fit
-from bayescompare.posterior.marginals import predict
+from bayescompare.posterior.marginals import Prediction, predict
 from bayescompare.posterior.posteriors import Conditional
 from bayescompare.posterior.precisions import Points, Quantity
-from bayescompare.scores.folds import require_splits, s_folds
+from bayescompare.scores.folds import OpenFold, require_splits, s_folds
 
 PATH_POINTS, PATH_MARGIN, SURFACE_POINTS = 241, 8.0, 81
 ERROR_NAMES = {"loo": "LOO", "kfold": "S-fold", "truth": "noise-free targets"}
@@ -104,7 +104,7 @@ def ratio_path(
     problem.require_inferable()
     tracer = PathTracer(problem)
     for fold in s_folds(problem, folds, seed, len(data)):
-        tracer.add_fold(fold.training().solver, data.take(fold.scored))
+        tracer.add_fold(OpenFold(fold))
     return tracer.trace(np.arange(len(data)), truth)
 
 
@@ -125,8 +125,8 @@ class PathTracer:
         return np.column_stack([axis, np.tile(maxima.log_ratio[0, 1:], (PATH_POINTS, 1))])
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def add_fold(self, trained: Solver, held_out: Dataset) -> None:
-        self.folds.extend(self._errors(trained, held_out))
+    def add_fold(self, fold: OpenFold) -> None:
+        self.folds.extend(_errors(fold.predict(self._along_path(fold.training.solver)), fold.scored.t))
 
     @np.errstate(divide="ignore", invalid="ignore")
     def trace(self, rows: Indices, truth: Dataset | None) -> RatioPath:
@@ -136,24 +136,27 @@ class PathTracer:
         if self.folds:
             curves["kfold"] = _rmse(self.folds)
         if truth is not None:
-            curves["truth"] = _rmse(self._errors(problem.solver, truth))
+            inputs = as_inputs(truth, problem.data.inputs, problem.design.features)
+            curves["truth"] = _rmse(_errors(predict(self._along_path(problem.solver), problem.design, inputs), truth.t))
         best = math.exp(Points(*problem.require_maxima().log_precisions).log_ratio[0, 0])
         optima = {"evidence": best} | {name: _lowest(axis, curve) for name, curve in curves.items()}
         evidence = profile(problem.count, *problem.solver.terms(self.log_ratios), problem.noise.known)[1]
         return RatioPath(np.exp(axis), {"evidence": evidence, **curves}, optima)
 
-    def _errors(self, solver: Solver, data: Dataset) -> Iterator[_Squares]:
-        design = self.problem.design
-        inputs = as_inputs(data, self.problem.data.inputs, design.features)
-        along_path = Conditional(solver, Points(self.log_ratios[None], np.zeros((1, PATH_POINTS))))
-        for block, query in predict(along_path, design, inputs).blocks():
-            yield _Squares.of(data.t[block, None] - along_path.means_at_points(query))
+    def _along_path(self, solver: Solver) -> Conditional:
+        return Conditional(solver, Points(self.log_ratios[None], np.zeros((1, PATH_POINTS))))
 
     def _left_out_errors(self, rows: Indices) -> Iterator[_Squares]:
         problem, weights = self.problem, self.problem.data.inputs.weights
         for block in row_blocks(len(rows), PATH_POINTS + problem.design.width, least=512):
             misses = np.divide(*problem.solver.leave_out(problem.leaving_out(rows[block]), self.log_ratios))
             yield _Squares.of(misses if weights is None else misses / np.sqrt(weights[rows[block], None]))
+
+
+def _errors(along_path: Prediction, target: Array) -> Iterator[_Squares]:
+    assert isinstance(along_path.posterior, Conditional)
+    for block, query in along_path.blocks():
+        yield _Squares.of(target[block, None] - along_path.posterior.means_at_points(query))
 
 
 def _rmse(blocks: Iterable[_Squares]) -> Array:

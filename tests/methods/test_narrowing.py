@@ -49,3 +49,15 @@ def test_psis_on_narrowed_draws_agrees_with_refits():
     chains = bc.fit(bc.Model(), data, "nuts")
     assert narrowing.Narrowed.of(chains.posterior)
     assert bc.loo(chains).pointwise == approx(bc.loo(bc.fit(bc.Model(), data, "exact")).pointwise, abs=0.05)
+
+
+@pytest.mark.parametrize("data", [DATA, LOPSIDED, KNOWN_NOISE])
+def test_folds_are_scored_and_traced_alike(monkeypatch, data):
+    narrow = bc.compare(bc.Model(standardize=False), data, "evidence,exact", folds=3)
+    monkeypatch.setattr(narrowing, "MANY_WEIGHTS", 10**9)
+    whole = bc.compare(bc.Model(standardize=False), data, "evidence,exact", folds=3)
+    assert narrow.path.curves["kfold"] == approx(whole.path.curves["kfold"], rel=1e-8)
+    for method in whole.fits:
+        found, expected = narrow.scores[method]["kfold"], whole.scores[method]["kfold"]
+        for name in ("pointwise", "error", "pit"):
+            assert getattr(found, name) == approx(getattr(expected, name), rel=1e-7)

@@ -1,6 +1,6 @@
 """Fitting and scoring for a comparison."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -18,7 +18,7 @@ from bayescompare.methods import Asked, choose_methods, require_read, too_large_
 from bayescompare.methods.method import Method, Outline
 from bayescompare.model.model import Model
 from bayescompare.posterior.fit import Fit
-from bayescompare.scores.folds import sample_rows
+from bayescompare.scores.folds import OpenFold, sample_rows
 from bayescompare.scores.loo import scores_without_refits
 from bayescompare.scores.ratio_path import PathTracer, RatioPath, evidence_surface
 from bayescompare.scores.verdict import no_verdict
@@ -184,10 +184,10 @@ class _Tracing:
     tracer: PathTracer | None
     notes: list[str] = field(default_factory=list)
 
-    def visit(self, held_out: Dataset, training: Callable[[], Problem]) -> None:
+    def visit(self, fold: OpenFold) -> None:
         if self.tracer and not self.notes:
             with noting_failure(self.notes, "There is no ratio path"):
-                self.tracer.add_fold(training().solver, held_out)
+                self.tracer.add_fold(fold)
 
     def finish(self, rows: Indices, truth: Dataset | None) -> RatioPath | None:
         if self.tracer and not self.notes:
