@@ -16,7 +16,6 @@ class Input(NamedTuple):
     table: Callable
     """Given a scratch folder, the table's path, or None if it cannot be had."""
     options: tuple[str, ...]
-    most_seconds: float = 60
 
 
 def simulated(rows, features, **settings):
@@ -48,13 +47,11 @@ INPUTS = {
         "100,000 rows, a text feature of 5,000 levels",
         lambda folder: write(many_levels(100_000, 5_000), folder),
         TARGET,
-        most_seconds=30,
     ),
     "insteval": Input(
         "InstEval, `--methods evidence,exact --folds 0`",
         write_insteval,
         ("--formula", INSTEVAL_FORMULA, "--methods", "evidence,exact", "--folds", "0"),
-        most_seconds=30,
     ),
 }
 
@@ -62,13 +59,13 @@ INPUTS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", choices=INPUTS, metavar="NAME", help="only these: %(choices)s")
-    parser.add_argument("--seconds", type=float, help="give up after this long, in place of each input's own cap")
+    parser.add_argument("--seconds", type=float, default=120, help="give up after this long (default: 120)")
     parser.add_argument("--gigabytes", type=float, default=6, help="give up at this much memory (default: 6)")
     arguments = parser.parse_args()
     print("| input | time | peak memory |\n|---|--:|--:|")
     for name in arguments.names or INPUTS:
-        label, table, options, most_seconds = INPUTS[name]
-        caps = {"most_seconds": arguments.seconds or most_seconds, "most_bytes": 1e9 * arguments.gigabytes}
+        label, table, options = INPUTS[name]
+        caps = {"most_seconds": arguments.seconds, "most_bytes": 1e9 * arguments.gigabytes}
         with tempfile.TemporaryDirectory() as folder:
             path = table(folder)
             if path is None:

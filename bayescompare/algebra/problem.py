@@ -8,7 +8,6 @@ import numpy as np
 from bayescompare.algebra import refusals
 from bayescompare.algebra.arrowhead import NEGLIGIBLE_SS
 from bayescompare.algebra.left_out import DenseRows, LeftOut
-from bayescompare.algebra.levels.columns import Columns
 from bayescompare.algebra.levels.left_out import LevelRows
 from bayescompare.algebra.levels.solver import LevelSolver
 from bayescompare.algebra.one_row import Downdates
@@ -27,6 +26,7 @@ from bayescompare.model.model import Model
 from bayescompare.model.moments import column_moments
 from bayescompare.model.noise import Noise
 from bayescompare.model.priors import Priors
+from bayescompare.model.sparse import Columns
 
 SMALLEST_REMAINDER = 1e-6
 """A downdate that leaves less than this share of a sum has lost too many digits."""

@@ -7,7 +7,6 @@ import numpy as np
 from bayescompare.algebra import refusals
 from bayescompare.algebra.cholesky import solver_for
 from bayescompare.algebra.decomposition import DependentColumnError, decompose
-from bayescompare.algebra.levels.columns import Columns
 from bayescompare.algebra.levels.solver import LevelSolver
 from bayescompare.algebra.levels.sums import sum_levels
 from bayescompare.algebra.rows import Blocks
@@ -18,6 +17,7 @@ from bayescompare.data.dataset import Dataset
 from bayescompare.model.blocks import Block
 from bayescompare.model.design import Design, fill_columns
 from bayescompare.model.moments import Products
+from bayescompare.model.sparse import Columns
 
 
 def reduce_counted_rows(design: Design, data: Dataset, counts: Array) -> Solver:
@@ -40,6 +40,7 @@ def reduce_rows(
         narrow = _decompose(design, columns.narrow, data, weights, None)
         if sums := sum_levels(columns, narrow, data, weights):
             return LevelSolver(sums, design.sizes)
+        design.require_within_limits(len(data))
     return solver_for(
         _decompose(design, design.blocks if basis is None else basis, data, weights, products), design.sizes
     )

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayescompare.algebra.levels.columns import Columns
 from bayescompare.algebra.problem import Problem
 from bayescompare.basics.errors import InputError
 from bayescompare.model.design import Design
 from bayescompare.model.noise import Noise
+from bayescompare.model.sparse import Columns
 from bayescompare.posterior.fit import Fit, LeaveOut
 from bayescompare.posterior.records import Traits
 

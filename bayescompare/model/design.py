@@ -129,11 +129,12 @@ class Design:
     def group_error(self, name: str, message: str) -> InputError:
         return self.places.group_error(name, message) if self.places else InputError(message)
 
-    def require_within_limits(self, rows: int) -> None:
+    def require_within_limits(self, rows: int, sparse_width: int = 0) -> None:
+        """`sparse_width` columns are never built for all the rows."""
         width = self.width + max(self.flat_width - 1, 0)
         for size, limit, what in (
             (width, MOST_COLUMNS, "basis functions"),
-            (width * rows, MOST_CELLS, "rows × basis functions"),
+            ((width - sparse_width) * rows, MOST_CELLS, "rows × basis functions"),
             (
                 width * min(rows, width),
                 MOST_DECOMPOSED_CELLS,

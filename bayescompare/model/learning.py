@@ -16,6 +16,7 @@ from bayescompare.model.levels import Labels, learn_levels
 from bayescompare.model.model import Model
 from bayescompare.model.moments import Moments, column_moments
 from bayescompare.model.noise import Noise
+from bayescompare.model.sparse import Columns
 from bayescompare.model.target import require_scale
 
 
@@ -28,7 +29,8 @@ def learn_design(model: Model, data: Dataset, moments: Moments | None = None) ->
         design = _of_formula(model, noise, data)
     else:
         design = _of_table(model, noise, data.inputs, moments or column_moments(data.inputs.numeric))
-    design.require_within_limits(len(data))
+    columns = Columns.of(design)
+    design.require_within_limits(len(data), sum(columns.block_sizes) if columns else 0)
     return design
 
 

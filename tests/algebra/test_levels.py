@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import bayescompare as bc
-from bayescompare.algebra.levels import columns, solver, sums
+from bayescompare.algebra.levels import solver, sums
 from bayescompare.algebra.levels.solver import LevelSolver
 from bayescompare.algebra.problem import prepare
 from bayescompare.algebra.solver import Variances
+from bayescompare.model import sparse
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30, database=None, phases=[Phase.generate])
 SEEDS, WEIGHTINGS = st.integers(0, 10**6), st.sampled_from([None, "weights", "se"])
@@ -51,8 +52,8 @@ def dataset(seed, weighting=None):
 def sparsely(function, *arguments, **options):
     """With a few dozen levels counted as many."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(columns, "MANY_LEVELS", 15)
-        patch.setattr(columns, "SOME_LEVELS", 10)
+        patch.setattr(sparse, "MANY_LEVELS", 15)
+        patch.setattr(sparse, "SOME_LEVELS", 10)
         patch.setattr(sums, "SOME_LEVELS", 10)
         patch.setattr(solver, "DEAR_FACTOR", 1)
         return function(*arguments, **options)
@@ -197,7 +198,8 @@ def test_a_result_is_saved_and_pickled_whole(tmp_path):
     result = sparsely(bc.compare, MODELS[1], data, ["evidence", "exact"], folds=2)
     bc.save(result, tmp_path / "saved")
     fit = result.fits["exact"]
+    expected = fit.predict(data).sd
     for copy in bc.load(tmp_path / "saved").fits["exact"], pickle.loads(pickle.dumps(fit)):
         assert isinstance(copy.problem.solver, LevelSolver)
-        assert copy.predict(data).sd == approx(fit.predict(data).sd, rel=1e-12)
-        assert bc.loo(copy).elpd == approx(result.scores["exact"]["loo"].elpd, rel=1e-9)
+        assert sparsely(lambda copy=copy: copy.predict(data).sd) == approx(expected, rel=1e-12)
+        assert sparsely(bc.loo, copy).elpd == approx(result.scores["exact"]["loo"].elpd, rel=1e-9)

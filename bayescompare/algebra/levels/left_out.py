@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from bayescompare.algebra.levels.columns import Columns
 from bayescompare.algebra.levels.combinations import Combinations
 from bayescompare.algebra.levels.sums import LevelSums
 from bayescompare.basics.arrays import Array, Indices
 from bayescompare.data.inputs import Inputs
+from bayescompare.model.sparse import Columns
 
 
 @dataclass(frozen=True, eq=False)

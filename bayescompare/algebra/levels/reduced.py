@@ -29,9 +29,9 @@ def reduced_rows(sums: LevelSums) -> Reduced:
     """Any level without rows has a row of zeros. `sums.residual_ss` is left over."""
     singular, others = np.sqrt(sums.level_ss[sums.blocks[0]]), sums.shared.shape[1]
     between = np.hstack([sums.shared.toarray(), sums.cross[sums.blocks[0]]])
-    rows = np.vstack([between / np.where(singular > 0, singular, 1)[:, None], sums.within.root])
+    rows = np.vstack([between / np.where(singular > 0, singular, 1)[:, None], sums.within.root(between.shape[1])])
     narrow, flat = rows[:, others:] @ sums.to_frame, sums.narrow.flat.width
-    singular = np.append(singular, np.zeros(len(sums.within.root)))
+    singular = np.append(singular, np.zeros(sums.within.rank))
     columns = np.hstack([rows[:, :others], narrow[:, flat:-1]])
     return Reduced(singular, narrow[:, :flat], columns, -narrow[:, -1], np.zeros(len(rows)))
 

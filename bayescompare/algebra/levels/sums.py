@@ -7,30 +7,22 @@ that span them and the target, however ill-conditioned they are. The levels' col
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayescompare.algebra.levels.columns import SOME_LEVELS, Columns
+from bayescompare.algebra.levels.within import Within, within_levels
 from bayescompare.algebra.spectrum import FlatFit, Spectrum
 from bayescompare.basics.arrays import Array, Indices, row_blocks
 from bayescompare.data.dataset import Dataset
+from bayescompare.model.sparse import SOME_LEVELS, Columns
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-DEPENDENT = 1e-10
-"""A column that keeps less than this share of its sum of squares beside the others is made of them."""
 LEAST_NOISE_SHARE, LARGEST_ODDS = 1e-6, 1e8
 """Sums of squares lose as many digits as the levels explain. Beyond these the dense decomposition takes over."""
 FEWEST_SPARE_ROWS, MOST_ROUNDING = 100, 1e-4
-
-
-class Within(NamedTuple):
-    """What the first block leaves of the other columns and of r, as the rows of a root of their Gram matrix."""
-
-    root: Array
-    residual_ss: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +62,7 @@ class LevelSums:
 
     @property
     def rank(self) -> int:
-        return int(np.count_nonzero(self.level_ss[self.blocks[0]])) + len(self.within.root) - self.narrow.flat.width
+        return int(np.count_nonzero(self.level_ss[self.blocks[0]])) + self.within.rank - self.narrow.flat.width
 
     @property
     def residual_ss(self) -> float:
@@ -181,28 +173,7 @@ class LevelSums:
 
     @cached_property
     def within(self) -> Within:
-        from scipy.linalg import solve_triangular
-        from scipy.linalg.lapack import dpstrf
-
-        first, others = self.blocks[0], self.shared.shape[1]
-        gains = 1 / np.where(self.level_ss[first] > 0, self.level_ss[first], np.inf)
-        means = gains[:, None] * self.cross[first]
-        gram = np.zeros((others + len(self.frame_gram),) * 2)
-        gram[:others, :others] = self.others_less(gains)
-        gram[others:, :others] = (self.cross[first.stop :] - self.shared.T @ means).T
-        gram[others:, others:] = self.frame_gram - self.cross[first].T @ means
-        lengths = np.sqrt(np.append(self.level_ss[first.stop :], self.frame_gram.diagonal()[:-1]))
-        lengths[lengths == 0] = 1.0
-        scaled = gram[:-1, :-1] / lengths / lengths[:, None]
-        if scaled.diagonal().max(initial=0) <= DEPENDENT:  # LAPACK takes its first pivot, however small
-            return Within(np.empty((0, len(gram))), max(float(gram[-1, -1]), 0.0))
-        factor, order, rank, _ = dpstrf(scaled.T, tol=DEPENDENT, overwrite_a=True)
-        order, root = order - 1, np.empty((rank, len(gram)))
-        root[:, order] = np.triu(factor[:rank]) * lengths[order]
-        root[:, -1] = solve_triangular(
-            factor[:rank, :rank], (gram[-1, :-1] / lengths)[order[:rank]], trans="T", check_finite=False
-        )
-        return Within(root, max(float(gram[-1, -1] - root[:, -1] @ root[:, -1]), 0.0))
+        return within_levels(self)
 
     @cached_property
     def apparent_variances(self) -> Array:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 MANY_LEVELS, SOME_LEVELS = 200, 50
-"""One block of many levels calls for this solver. Any other of at least some is then sparse too."""
+"""One block of many levels calls for `algebra/levels`. Any other of at least some is then sparse too."""
 NODES_AN_AXIS = 7
 MOST_GROUPS = 8
 """The search for the maximum takes differences in every pair of groups."""
