@@ -17,7 +17,6 @@ from bayescompare.model.model import Model
 from bayescompare.scores.folds import require_splits
 
 LIBRARIES = ("bayescompare", "numpy", "scipy", "pymc", "pytensor", "nutpie", "numba", "arviz", "arviz-stats")
-MANY_MINUTES = 3
 
 type Progress = Callable[[str, int, int], None]
 """Told what is being done, and how many of how many steps are finished."""
@@ -45,20 +44,6 @@ class Settings:
     def reference_for(self, problem: Problem) -> Method:
         """What stands for full Bayes."""
         return reference_method(Outline.of(problem.design, len(problem.data)), self.options)
-
-    def slow_warnings(self, outline: Outline) -> tuple[str, ...]:
-        """A sentence on each method that will take many minutes with its refits, and how to do without."""
-        fits = 1 + min(self.folds, outline.rows) + bool(self.validation)
-        minutes = {method.name: method.minutes(outline) * fits for method in self.methods}
-        quick = [name for name, estimate in minutes.items() if estimate < MANY_MINUTES]
-        ways = ["--folds 0 skips the refits"] if self.folds else []
-        if quick:
-            ways.append(f"--methods {','.join(quick)} leaves it out")
-        advice = f" {', and '.join(ways)}." if ways else ""
-        slow = {name: estimate for name, estimate in minutes.items() if name not in quick}
-        return tuple(
-            f"{name} may take about {float(f'{estimate:.1g}'):.0f} minutes.{advice}" for name, estimate in slow.items()
-        )
 
     def as_plain(self) -> dict[str, Any]:
         plain = vars(self) | {"methods": self.names, "options": DEFAULT_OPTIONS | self.options}

@@ -222,4 +222,5 @@ ADVI = Method.native(
     _limits,
     compile=compile_advi,
     evaluations=(1000, 2000),
+    row_passes=20_000,
 )

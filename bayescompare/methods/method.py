@@ -21,6 +21,8 @@ NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,39}")
 """It names a file too."""
 
 MULTIPLICATIONS_A_MINUTE = 2e11
+COLUMNS_A_DENSITY = 10
+"""A row's Student-t density costs as much as this many more columns."""
 POINTS_A_FACTOR = 10_000
 """Shares out the cost of the factors for many levels, so that the `evaluations` of a fit add up to its time."""
 
@@ -96,6 +98,8 @@ class Method:
     """Called before the clock starts."""
     evaluations: tuple[int, int] = (0, 0)
     """Roughly how often a fit pays `Outline.work`, with up to two groups and with more."""
+    row_passes: int = 0
+    """Roughly how often a fit visits every row under Student-t noise."""
     is_native: bool = False
     """Whether `function` takes the `Problem` itself, a random stream and `options`, and returns a `Fit`.
 
@@ -154,6 +158,8 @@ class Method:
 
     def minutes(self, outline: Outline) -> float:
         """Of one fit, to within a factor of about three, where that is long enough to matter."""
+        if not outline.noise.conjugate:
+            return self.row_passes * outline.rows * (outline.width + COLUMNS_A_DENSITY) / MULTIPLICATIONS_A_MINUTE
         work = outline.sampler_work if self.traits.markov_chains else outline.work
         return self.evaluations[outline.groups > 2] * work / MULTIPLICATIONS_A_MINUTE
 

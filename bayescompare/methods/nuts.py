@@ -147,4 +147,5 @@ NUTS = Method.native(
     _limits,
     compile=compile_nuts,
     evaluations=(20_000, 50_000),
+    row_passes=25_000,
 )

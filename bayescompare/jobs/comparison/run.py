@@ -12,6 +12,7 @@ from bayescompare.basics.options import SCORED_ROWS, changed_options
 from bayescompare.data.dataset import Dataset
 from bayescompare.jobs.comparison.judging import find_differences, judge_all, measure
 from bayescompare.jobs.comparison.result import Comparison
+from bayescompare.jobs.durations import slow_warnings
 from bayescompare.jobs.scoring import Scores, make_splits, noting_failure, require_test, score_splits, with_clusters
 from bayescompare.jobs.settings import Job, Progress, Settings, Steps
 from bayescompare.methods import Asked, choose_methods, require_read, too_large_for
@@ -101,7 +102,16 @@ def plan_comparison(
         return replace(comparison, notes=(*left_out, *comparison.notes))
 
     compilations = tuple(partial(method.compile, problem, method.options) for method in chosen if method.compile)
-    return Job(model, settings, data, test, run, outline.width, settings.slow_warnings(outline), compilations)
+    return Job(
+        model,
+        settings,
+        data,
+        test,
+        run,
+        outline.width,
+        slow_warnings(settings, problem.design, len(data)),
+        compilations,
+    )
 
 
 def _run(
