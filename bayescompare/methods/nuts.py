@@ -89,13 +89,26 @@ def diagnose(draws: Array, stats: Mapping[str, Array]) -> dict[str, float]:
     from arviz_stats.base import array_stats
 
     chains = draws.transpose(2, 0, 1)
+    half = chains.shape[2] // 2
+    halves = np.concatenate([chains[..., :half], chains[..., -half:]], axis=2)  # without an odd one in the middle
+    bulk = _normal_scores(halves)
+    tails = _normal_scores(np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True)))
     return {
-        "r_hat": float(array_stats.rhat(chains).max()),
-        "ess_bulk": float(array_stats.ess(chains, method="bulk").min()),
+        "r_hat": float(array_stats.rhat(np.concatenate([bulk, tails]), method="split").max()),
+        "ess_bulk": float(array_stats.ess(bulk, method="mean").min()),
         "ess_tail": float(array_stats.ess(chains, method="tail", prob=(0.05, 0.95)).min()),
         "divergences": int(stats["diverging"].sum()),
         "e_bfmi": float(array_stats.bfmi(stats["energy"]).min()),
     }
+
+
+def _normal_scores(chains: Array) -> Array:
+    """Each quantity's draws, rank-normalised. ArviZ would rank them anew for each diagnostic."""
+    from scipy.special import ndtri
+    from scipy.stats import rankdata
+
+    ranks = rankdata(chains.reshape(len(chains), -1), axis=1)
+    return np.reshape(ndtri((ranks - 3 / 8) / (ranks.shape[1] + 1 / 4)), chains.shape)
 
 
 def find_faults(found: Mapping[str, float]) -> list[str]:
