@@ -50,7 +50,7 @@ class Outcome(NamedTuple):
     history: list[float]
     """The ELBO's estimate at each step."""
     points: Array | None
-    """Draws from q, unless there are too many weights to keep them."""
+    """Draws from q, which are kept only under Student-t noise."""
     log_ratios: Array
     """Each draw's ln p − ln q. Like `history`, it lacks the `_missing_constant`."""
 
@@ -76,24 +76,27 @@ def _is_solved(problem: Problem, options: AdviOptions) -> bool:
 def _solve(problem: Problem, elbo: Elbo, rng: np.random.Generator) -> Outcome:
     q, size = elbo.closed_form_optimum(_start(elbo)), elbo.layout.size
     draws = min(max(MOST_DRAWN_VALUES // size, 200), 1000)
-    log_ratios = np.empty(draws)
+    return Outcome(q, elbo.closed_form_slope(q), True, [], None, _gaussian_log_ratios(problem, elbo, q, draws, rng))
+
+
+def _gaussian_log_ratios(problem: Problem, elbo: Elbo, q: Normals, draws: int, rng: np.random.Generator) -> Array:
+    log_ratios, size = np.empty(draws), elbo.layout.size
     for block in row_blocks(draws, size, least=50):
         noise = rng.standard_normal((block.stop - block.start, size))
         log_ratios[block] = gaussian_log_density(problem, elbo.layout, q.mean + q.sd * noise) - q.log_density(noise)
-    return Outcome(q, elbo.closed_form_slope(q), True, [], None, log_ratios)
+    return log_ratios
 
 
 def _step(problem: Problem, elbo: Elbo, rng: np.random.Generator, options: AdviOptions) -> Outcome:
-    assert elbo.log_density
     size, has_many_rows = elbo.layout.size, _visits_many_rows(problem)
-    noise = rng.standard_normal((math.prod(DRAWS) if problem.design.width < 1000 else 1000, size))
+    draws = math.prod(DRAWS) if problem.design.width < 1000 else 1000
     nearest_optimum: Callable[[Normals], Normals]
     if problem.noise.conjugate:
         nearest_optimum = elbo.closed_form_optimum
     elif has_many_rows:
         nearest_optimum = partial(elbo.sampled_optimum, uncorrelated_noise(rng, max(256, 4 * size), size))
     else:
-        nearest_optimum = partial(elbo.sampled_optimum, balanced_noise(rng, *noise.shape))
+        nearest_optimum = partial(elbo.sampled_optimum, balanced_noise(rng, draws, size))
 
     if has_many_rows:
         step_noise = partial(uncorrelated_noise, rng, max(32, 2 * size), size)
@@ -102,6 +105,10 @@ def _step(problem: Problem, elbo: Elbo, rng: np.random.Generator, options: AdviO
     ascent = Ascent(elbo, nearest_optimum, step_noise, options.advi_steps)
     q, jumped = travel(ascent, _start(elbo), may_jump=options.advi_start == "auto")
     q, distance = settle(ascent, q)
+    if problem.noise.conjugate:
+        return Outcome(q, distance, jumped, ascent.history, None, _gaussian_log_ratios(problem, elbo, q, draws, rng))
+    assert elbo.log_density
+    noise = rng.standard_normal((draws, size))
     points = q.mean + q.sd * noise
     return Outcome(q, distance, jumped, ascent.history, points, elbo.log_density(points)[0] - q.log_density(noise))
 

@@ -1,4 +1,4 @@
-"""Log densities at many points, for problems so large that one point after another would take minutes."""
+"""Log densities at many points, sooner than by one point after another."""
 
 from concurrent.futures import ThreadPoolExecutor
 

@@ -26,13 +26,20 @@ class Ascent:
     """Gives the standard normal draws of one step."""
     most_steps: int
     history: list[float] = field(default_factory=list)
+    known_optimum: Normals | None = None
 
     @property
     def steps_left(self) -> int:
         return self.most_steps - len(self.history)
 
+    def optimum(self, q: Normals) -> Normals:
+        """The one nearest to q. If q is already at the last that was found, there is no need to search again."""
+        if self.known_optimum is None or not self.elbo.distance(q, self.known_optimum) < AIM:
+            self.known_optimum = self.nearest_optimum(q)
+        return self.known_optimum
+
     def distance(self, q: Normals) -> float:
-        return self.elbo.distance(q, self.nearest_optimum(q))
+        return self.elbo.distance(q, self.optimum(q))
 
     def run(self, q: Normals, rate: float, steps: int) -> tuple[Normals, Normals]:
         """The last iterate of that many steps, and their average."""
@@ -54,12 +61,12 @@ class Ascent:
 def travel(ascent: Ascent, q: Normals, may_jump: bool) -> tuple[Normals, bool]:
     """Long steps until the optimum is near. Also tells whether it gave up on them and jumped there."""
     if may_jump and ascent.elbo.guide.solver.sums.width > MOST_WEIGHTS_FOR_COLD_START:
-        return ascent.nearest_optimum(q), True
+        return ascent.optimum(q), True
     while True:
         q, average = ascent.run(q, TRAVEL_RATE, min(ROUND, ascent.steps_left))
         if not ascent.steps_left:
             return average, False
-        optimum = ascent.nearest_optimum(average)
+        optimum = ascent.optimum(average)
         if not ascent.elbo.distance(average, optimum) > STILL_TRAVELLING:
             return q, False
         if may_jump:
