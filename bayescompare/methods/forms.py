@@ -114,14 +114,16 @@ class ModelData:
     reduced: Array = field(default_factory=_no_matrix)
     """Columns of Φ in the coordinates of `projection`."""
     basis: Array = field(default_factory=_no_matrix)
-    """What multiplies w: row by row Φ less its fit by the flat columns, and otherwise Vᵀ."""
+    """The columns that w and then `level` multiply to fit `target`, one on each line."""
     flat: Array = field(default_factory=_no_matrix)
+    """With many levels, the flat columns in the coordinates of `projection`."""
     repeats: Array = field(default_factory=_no_vector)
     """How many further directions have each `singular`, and nothing else in them."""
 
 
 MATRICES = ("reduced", "basis", "flat")
-VECTORS = ("alpha_offset", "ratio_centre", "ratio_spread", "singular", "projection", "owner", "target", "repeats")
+BY_GROUP = ("alpha_offset", "ratio_centre", "ratio_spread")
+VECTORS = (*BY_GROUP, "singular", "projection", "owner", "target", "repeats")
 SCALARS = tuple(name for name in ModelData.__dataclass_fields__ if name not in VECTORS + MATRICES)
 
 
@@ -147,7 +149,7 @@ def choose_form(problem: Problem, kind: Kind) -> Form:
 
 
 def find_layout(form: Form, data: ModelData) -> Layout:
-    return layout_of(form, data.basis.shape[1], len(data.alpha_offset), data.flat.shape[1])
+    return layout_of(form, len(data.owner), len(data.alpha_offset), len(data.basis) - len(data.owner))
 
 
 def layout_of(form: Form, weights: int, groups: int, flat_columns: int) -> Layout:
@@ -205,7 +207,7 @@ def _arrays(problem: Problem, guide: Guide, form: Form) -> tuple[dict[str, Array
     if form.row_by_row:
         arrays |= _rows(problem, guide, form)
     elif form.kind == "variational":
-        arrays["basis"] = spectrum.directions.T
+        arrays |= {"basis": spectrum.directions * spectrum.singular, "target": spectrum.projection}
     return arrays, 0
 
 
@@ -215,15 +217,13 @@ def _rows(problem: Problem, guide: Guide, form: Form) -> dict[str, Array]:
     flat = problem.design.flat_matrix(inputs)
     basis = problem.design.matrix(inputs) - flat @ spectrum.flat.basis
     root = np.ones(len(inputs)) if inputs.weights is None else np.sqrt(inputs.weights)
-    arrays = {
-        "target": (problem.data.t - flat @ spectrum.flat.target) * root,
-        "flat": flat @ level_units(guide) * root[:, None],
-    }
+    arrays = {"target": (problem.data.t - flat @ spectrum.flat.target) * root}
     if form.kind == "joint" and form.algebra == "spectral":
         basis = basis @ spectrum.directions
+        arrays["owner"] = np.zeros(spectrum.rank)
     elif form.kind == "joint":
         arrays["reduced"] = (spectrum.directions * spectrum.singular).T
-    return arrays | {"basis": basis * root[:, None]}
+    return arrays | {"basis": np.hstack([basis, flat @ level_units(guide)]).T * root}
 
 
 def level_units(guide: Guide) -> Array:

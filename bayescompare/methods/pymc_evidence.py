@@ -14,7 +14,7 @@ type Given = SimpleNamespace
 
 
 def _spectral(given: Given, log_ratio: Tensor) -> tuple[Tensor, Tensor]:
-    odds = given.singular**2 * pt.exp(-log_ratio[0])
+    odds = given.singular**2 * pt.exp(-log_ratio)
     return given.residual_ss + (given.projection**2 / (1 + odds)).sum(), pt.log1p(odds).sum()
 
 
@@ -31,8 +31,8 @@ def _by_columns(given: Given, log_ratio: Tensor, flat: Tensor | None = None) -> 
     inverse = _solve(lower, pt.eye(lower.shape[0], dtype="float64"))
     mean = inverse.T @ (inverse @ (target @ scaled))
     error, mean = target - scaled @ mean, mean[weights]
-    misfit = _with_slopes(error @ error + mean @ mean, (log_diagonal, -(error**2)), (log_variance, -(mean**2)))
-    complexity = _with_slopes(
+    misfit = with_slopes(error @ error + mean @ mean, (log_diagonal, -(error**2)), (log_variance, -(mean**2)))
+    complexity = with_slopes(
         log_diagonal.sum() + 2 * pt.log(pt.diagonal(lower)).sum(),
         (log_diagonal, 1 - ((scaled @ inverse.T) ** 2).sum(axis=1)),
         (log_variance, 1 - (inverse**2).sum(axis=0)[weights]),
@@ -49,8 +49,8 @@ def _by_rows(given: Given, log_ratio: Tensor) -> tuple[Tensor, Tensor]:
     inverse = _solve(lower, pt.eye(lower.shape[0], dtype="float64"))
     whitened = inverse @ target
     error = whitened @ inverse
-    misfit = _with_slopes(whitened @ whitened, (log_diagonal, -(error**2)), (log_variance, -((error @ scaled) ** 2)))
-    complexity = _with_slopes(
+    misfit = with_slopes(whitened @ whitened, (log_diagonal, -(error**2)), (log_variance, -((error @ scaled) ** 2)))
+    complexity = with_slopes(
         log_diagonal.sum() + 2 * pt.log(pt.diagonal(lower)).sum(),
         (log_diagonal, (inverse**2).sum(axis=0)),
         (log_variance, ((inverse @ scaled) ** 2).sum(axis=0)),
@@ -73,8 +73,8 @@ def weights_given_ratios(form: Form, given: Given, log_ratio: Tensor, raw: Tenso
     For one group, w is taken along the directions that the data saw.
     """
     if form.algebra == "spectral":
-        odds = given.singular**2 * pt.exp(-log_ratio[0])
-        sds = pt.exp(-log_ratio[0] / 2) / pt.sqrt(1 + given.information * odds)
+        odds = given.singular**2 * pt.exp(-log_ratio)
+        sds = pt.exp(-log_ratio / 2) / pt.sqrt(1 + given.information * odds)
         mean = odds / (1 + odds) * given.projection / given.singular
         return _spectral(given, log_ratio)[0], mean, sds * raw, pt.log(sds).sum()
     sds = pt.exp(-log_ratio / 2)[given.owner.astype("int64")]
@@ -99,8 +99,8 @@ def _solve(lower: Tensor, right: Tensor) -> Tensor:
     return solve_triangular(lower, right, lower=True, check_finite=False)
 
 
-def _with_slopes(value: Tensor, *slopes: tuple[Tensor, Tensor]) -> Tensor:
-    """`value`, with these derivatives in those variables. Differentiating the factor would cost several times more."""
+def with_slopes(value: Tensor, *slopes: tuple[Tensor, Tensor]) -> Tensor:
+    """`value`, with these derivatives in those variables. Differentiating it would cost several times more."""
     result = disconnected_grad(value)
     for variable, slope in slopes:
         result += (disconnected_grad(slope) * (variable - disconnected_grad(variable))).sum()

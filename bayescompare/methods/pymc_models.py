@@ -13,8 +13,9 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayescompare.algebra.problem import Problem
-from bayescompare.methods.forms import MATRICES, SCALARS, VECTORS, Form
-from bayescompare.methods.pymc_evidence import EVIDENCE_TERMS, weights_given_ratios
+from bayescompare.methods.compiling.row_sums import sum_of_log_tails, sum_of_squares
+from bayescompare.methods.forms import BY_GROUP, MATRICES, SCALARS, VECTORS, Form
+from bayescompare.methods.pymc_evidence import EVIDENCE_TERMS, weights_given_ratios, with_slopes
 from bayescompare.model.noise import DOF_RATE, DOF_SHAPE
 from bayescompare.model.priors import Prior
 
@@ -48,7 +49,7 @@ def plain_model(problem: Problem) -> pm.Model:
 def collapsed_model(form: Form) -> pm.Model:
     """(α, β) alone, with w and the flat coefficients integrated out."""
     with pm.Model() as model:
-        given = _declare_data()
+        given = _declare_data(form)
         log_ratio, beta_move = _log_ratio(form, given)
         misfit, complexity = EVIDENCE_TERMS[form.algebra](given, log_ratio)
         _, log_beta = _log_precisions(form, given, log_ratio, beta_move, misfit)
@@ -60,15 +61,15 @@ def collapsed_model(form: Form) -> pm.Model:
 def joint_model(form: Form) -> pm.Model:
     """(w, α, β), row by row. Measuring w from its likely value given α and β, in its likely sds, removes the funnel."""
     with pm.Model() as model:
-        given = _declare_data()
-        raw = pm.Flat("w_raw", shape=(given.basis.shape[1],))
+        given = _declare_data(form)
+        raw = pm.Flat("w_raw", shape=given.owner.shape)
         log_ratio, beta_move = _log_ratio(form, given)
         misfit, centre, deviation, log_volume = weights_given_ratios(form, given, log_ratio, raw)
         log_alpha, log_beta = _log_precisions(form, given, log_ratio, beta_move, misfit)
         noise_sd = pt.exp(-log_beta / 2)
         w = pm.Deterministic("w", centre + noise_sd * deviation)
         level_sd = noise_sd / pt.sqrt(given.information * given.target.shape[0])
-        level = pm.Deterministic("level", level_sd * pm.Flat("level_raw", shape=(given.flat.shape[1],)))
+        level = pm.Deterministic("level", level_sd * pm.Flat("level_raw", shape=_level_shape(given)))
         pm.Potential("w_prior", pm.logp(pm.Normal.dist(0, _weight_sd(form, given, log_alpha)), w).sum())
         pm.Potential("jacobian", log_volume - (raw.size + level.size) * log_beta / 2)
         log_dof = None
@@ -81,27 +82,32 @@ def joint_model(form: Form) -> pm.Model:
 def variational_model(form: Form) -> pm.Model:
     """(w, ln α, ln β) as they are, since any rotation would change the mean-field family."""
     with pm.Model() as model:
-        given = _declare_data()
-        log_alpha = pm.Flat("log_alpha", shape=given.alpha_offset.shape)
+        given = _declare_data(form)
+        log_alpha = pm.Flat("log_alpha", shape=tuple(given.alpha_offset.shape))
         log_beta = pt.constant(0.0, dtype="float64") if form.noise.known else pm.Flat("log_beta")
         _hyperpriors(form, given, log_alpha, log_beta)
-        w = pm.Normal("w", 0, _weight_sd(form, given, log_alpha), shape=(given.basis.shape[1],))
+        w = pm.Normal("w", 0, _weight_sd(form, given, log_alpha), shape=given.owner.shape)
         if form.row_by_row:
-            _observe_rows(given, w, pm.Flat("level", shape=(given.flat.shape[1],)), log_beta, pm.Flat("log_dof"))
+            _observe_rows(given, w, pm.Flat("level", shape=_level_shape(given)), log_beta, pm.Flat("log_dof"))
         else:
-            error_ss = given.residual_ss + ((given.projection - given.singular * (given.basis @ w)) ** 2).sum()
-            twice_log_likelihood = given.count * (log_beta - math.log(2 * math.pi)) - pt.exp(log_beta) * error_ss
-            pm.Potential("likelihood", twice_log_likelihood * 0.5)
+            _observe_gaussian(given.count, given.residual_ss + _over_rows(sum_of_squares, given, w), log_beta)
     return model
 
 
 MODELS = {"collapsed": collapsed_model, "joint": joint_model, "variational": variational_model}
 
 
-def _declare_data() -> Given:
+def _declare_data(form: Form) -> Given:
     """With placeholders, since the real values are passed at every call."""
     shapes = dict.fromkeys(SCALARS, ()) | dict.fromkeys(VECTORS, (2,)) | dict.fromkeys(MATRICES, (2, 2))
-    return SimpleNamespace(**{name: pm.Data(name, np.ones(shape)) for name, shape in shapes.items()})
+    given = {name: pm.Data(name, np.ones(shape)) for name, shape in shapes.items()}
+    if form.algebra == "spectral":  # scalars compile sooner and run faster than vectors of one
+        given |= {name: given[name][0] for name in BY_GROUP}
+    return SimpleNamespace(**given)
+
+
+def _level_shape(given: Given) -> tuple[Tensor]:
+    return (given.basis.shape[0] - given.owner.shape[0],)
 
 
 def _distribution(family: str, offset: Tensor, shape: Tensor) -> tuple[Any, tuple[Tensor, ...]]:
@@ -154,7 +160,9 @@ def _log_ratio(form: Form, given: Given) -> tuple[Tensor, Tensor]:
     With few groups the chains move in ln λ and ln(βQ), which straightens the ridge on which (ln α, ln β) diverge.
     With many they move in ln α and ln β, since every ln λ would otherwise have to follow β in step.
     """
-    log_ratio = given.ratio_centre + given.ratio_spread * pm.Flat("log_alpha_raw", shape=given.ratio_centre.shape)
+    log_ratio = given.ratio_centre + given.ratio_spread * pm.Flat(
+        "log_alpha_raw", shape=tuple(given.ratio_centre.shape)
+    )
     if form.noise.known:
         return log_ratio, None
     beta_move = given.beta_spread * pm.Flat("log_beta_raw")
@@ -177,14 +185,26 @@ def _log_precisions(
 
 def _weight_sd(form: Form, given: Given, log_alpha: Tensor) -> Tensor:
     sds = pt.exp(-log_alpha / 2)
-    return sds[0] if form.algebra == "spectral" else sds[given.owner.astype("int64")]
+    return sds if form.algebra == "spectral" else sds[given.owner.astype("int64")]
 
 
 def _observe_rows(given: Given, w: Tensor, level: Tensor, log_beta: Tensor, log_dof: Tensor | None) -> None:
-    scale = pt.exp(-log_beta / 2)
+    coefficients, rows = pt.concatenate([w, level]), given.target.shape[0]
     if log_dof is None:
-        noise = pm.Normal.dist(0, scale)
-    else:
-        pm.Potential("dof_prior", pm.logp(pm.Gamma.dist(DOF_SHAPE, DOF_RATE), pt.exp(log_dof)) + log_dof)
-        noise = pm.StudentT.dist(nu=pt.exp(log_dof), mu=0, sigma=scale)
-    pm.Potential("likelihood", pm.logp(noise, given.target - given.basis @ w - given.flat @ level).sum())
+        _observe_gaussian(rows, _over_rows(sum_of_squares, given, coefficients), log_beta)
+        return
+    dof = pt.exp(log_dof)
+    pm.Potential("dof_prior", pm.logp(pm.Gamma.dist(DOF_SHAPE, DOF_RATE), dof) + log_dof)
+    # Each row's log density is that at the peak, less (ν + 1)/2 · ln(1 + βr²/ν).
+    at_peak = pm.logp(pm.StudentT.dist(nu=dof, mu=0, sigma=pt.exp(-log_beta / 2)), 0)
+    tails = _over_rows(sum_of_log_tails, given, coefficients, pt.exp(log_beta - log_dof))
+    pm.Potential("likelihood", rows * at_peak - (dof + 1) / 2 * tails)
+
+
+def _observe_gaussian(count: Tensor, error_ss: Tensor, log_beta: Tensor) -> None:
+    pm.Potential("likelihood", (count * (log_beta - math.log(2 * math.pi)) - pt.exp(log_beta) * error_ss) / 2)
+
+
+def _over_rows(row_sum: Any, given: Given, *variables: Tensor) -> Tensor:
+    total, *slopes = row_sum(given.basis, given.target, *variables)
+    return with_slopes(total, *zip(variables, slopes, strict=True))

@@ -15,6 +15,9 @@ from bayescompare.algebra.levels import solver, sums
 from bayescompare.algebra.levels.solver import LevelSolver
 from bayescompare.algebra.problem import prepare
 from bayescompare.algebra.solver import Variances
+from bayescompare.methods.compiling.kernels import bind_log_density
+from bayescompare.methods.forms import choose_form, model_data
+from bayescompare.methods.guide import find_guide
 from bayescompare.model import sparse
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30, database=None, phases=[Phase.generate])
@@ -169,6 +172,16 @@ def test_nuts_samples_the_exact_posterior(formula, weighting):
     result = sparsely(bc.compare, model, data, ["exact", "nuts"], folds=0)
     assert result.fits["nuts"].converged
     assert result.chain_misses["nuts"] < 4
+
+
+def test_the_gradient_that_nuts_is_given_is_that_of_its_density():
+    problem = sparsely(prepare, MODELS[3], dataset(5, "weights"))
+    form = choose_form(problem, "collapsed")
+    log_density = bind_log_density(form, model_data(problem, find_guide(problem), form))
+    point, steps = np.random.default_rng(0).normal(size=(1, 4)), 1e-5 * np.eye(4)
+    differences = (log_density(point + steps)[0] - log_density(point - steps)[0]) / 2e-5
+    assert form.algebra == "levels"
+    assert log_density(point)[1][0] == approx(differences, abs=1e-6)
 
 
 def test_a_target_that_the_levels_fit_almost_exactly_is_left_to_the_dense_decomposition():

@@ -18,6 +18,7 @@ from bayescompare.algebra.ridge import log_posterior
 from bayescompare.methods.compiling import kernels
 from bayescompare.methods.forms import choose_form, model_data
 from bayescompare.methods.guide import find_guide
+from bayescompare.methods.nuts import diagnose, find_faults
 from bayescompare.methods.pymc_models import MODELS
 from bayescompare.scores.distance import MONTE_CARLO_ERRORS, Reference
 
@@ -42,9 +43,9 @@ def test_the_collapsed_model_is_the_posterior_that_exact_integrates(priors):
     problem = prepare(bc.Model(**priors), DATA)
     model, gaps = with_data(problem, "collapsed"), []
     for ratio_raw, beta_raw in ((0.0, 0.0), (2.0, -1.0), (-3.0, 1.5)):
-        point = {"log_alpha_raw": [ratio_raw], "log_beta_raw": beta_raw}
+        point = {"log_alpha_raw": ratio_raw, "log_beta_raw": beta_raw}
         value, log_alpha, log_beta = evaluate(model, point, ["log_alpha", "log_beta"])
-        log_ratios = (log_alpha - log_beta)[None]
+        log_ratios = np.full((1, 1), log_alpha - log_beta)
         gaps.append(
             value
             - log_posterior(14, *problem.solver.terms(log_ratios), problem.priors, log_ratios, log_beta[None]).item()
@@ -66,7 +67,7 @@ def test_the_plain_and_variational_models_match_scipy(priors, noise):
     values = {
         "w": np.array(w),
         "level": np.empty(0),
-        "log_alpha": [log_alpha],
+        "log_alpha": log_alpha,
         "log_beta": log_beta,
         "alpha_log__": log_alpha,
     }
@@ -111,11 +112,24 @@ def test_joint_sampling_agrees_with_exact(name):
     assert joint.intercept.mean == approx(exact.intercept.mean, abs=4 * errors.intercept.item())
 
 
-def test_nuts_reports_arviz_diagnostics():
-    fit = bc.fit(bc.Model(), bc.outliers(), "nuts")
+@pytest.mark.parametrize("draws", [1000, 51])
+def test_nuts_reports_arviz_diagnostics(draws):
+    fit = bc.fit(bc.Model(), bc.outliers(), "nuts", draws=draws, retries=0)
     logs = fit.to_arviz().posterior.dataset[["log_alpha", "log_beta", "log_ratio"]]
     assert fit.diagnostics["r_hat"] == approx(az.rhat(logs).to_dataarray().max())
     assert fit.diagnostics["ess_bulk"] == approx(az.ess(logs).to_dataarray().min())
+
+
+def test_chains_that_differ_only_in_spread_or_hold_nan_are_faulted():
+    rng = np.random.default_rng(0)
+    draws = rng.normal(size=(4, 1000, 2))
+    statistics = {"diverging": np.zeros((4, 1000)), "energy": rng.normal(size=(4, 1000))}
+    assert not find_faults(diagnose(draws, statistics))
+    draws[0, :, 1] *= 3
+    assert diagnose(draws, statistics)["r_hat"] == approx(az.rhat(draws[..., 1]))
+    assert diagnose(draws, statistics)["r_hat"] > 1.05
+    draws[0, 0, 1] = np.nan
+    assert "R-hat nan" in find_faults(diagnose(draws, statistics))
 
 
 def test_nuts_retries_before_giving_up():

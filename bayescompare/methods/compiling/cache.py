@@ -1,13 +1,15 @@
 """Machine code kept on disk between runs. A cache that is damaged or cannot be written costs time, never the fit."""
 
 import atexit
+import gc
 import hashlib
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable
-from contextlib import suppress
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -34,7 +36,8 @@ def cached_callback(function: Any, signature: Any) -> Any:
     """As `numba.cfunc(signature, cache=True)`."""
     callback: Any = CFunc(function, normalize_signature(signature), locals={}, options={})
     callback._cache = _open_cache(function)
-    callback.compile()
+    with _compiling():
+        callback.compile()
     return callback
 
 
@@ -42,9 +45,23 @@ def cached_function(function: Any, signature: Any) -> Any:
     """As `numba.njit(signature, cache=True, nogil=True)`."""
     dispatcher: Any = numba.njit(nogil=True)(function)
     dispatcher._cache = _open_cache(function)
-    dispatcher.compile(signature)
+    with _compiling():
+        dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher
+
+
+@contextmanager
+def _compiling() -> Iterator[None]:
+    """Without Numba's advice on speed, which no user can act on, and without the garbage collector."""
+    was_collecting = gc.isenabled()
+    gc.disable()  # searching the compiler's millions of objects would be a sixth of its time
+    try:
+        with warnings.catch_warnings(action="ignore", category=numba.NumbaPerformanceWarning):
+            yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 class _ForgivingCache(FunctionCache):

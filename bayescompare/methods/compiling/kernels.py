@@ -8,12 +8,12 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import Any, Literal
 
 import numba
 import numpy as np
 from numba import types
-from numba.extending import overload
+from numba.extending import overload, register_jitable
 
 from bayescompare.basics.arrays import Array
 from bayescompare.methods.compiling.cache import cached_callback, cached_function, import_pytensor, source_digest
@@ -21,9 +21,19 @@ from bayescompare.methods.forms import MATRICES, SCALARS, VECTORS, Form, ModelDa
 
 type LogDensity = Callable[[Array], tuple[Array, Array]]
 """From points × parameters to each point's log density and gradient."""
+type Job = Literal["log density", "parameters"]
+"""What is compiled: the log density and its gradient, or the parameters on their own scales."""
 
 DOUBLES, VECTOR, MATRIX = types.CPointer(types.double), types.double[::1], types.double[:, ::1]
-SOURCES = ("kernels.py", "graph.py", "../forms.py", "../pymc_models.py", "../pymc_evidence.py", "../../model/noise.py")
+SOURCES = (
+    "kernels.py",
+    "graph.py",
+    "row_sums.py",
+    "../forms.py",
+    "../pymc_models.py",
+    "../pymc_evidence.py",
+    "../../model/noise.py",
+)
 """Every file that the compiled code is built from. An edit to any of them compiles it afresh."""
 HEADER = 3 * (1 + len(VECTORS) + len(MATRICES))
 NOT_FINITE = 4
@@ -31,7 +41,7 @@ NOT_FINITE = 4
 
 
 def _kernel(point: Any, *data: Any) -> Any:
-    """Stands for a model's (log density, gradient, parameters on their own scales) in the functions below."""
+    """Stands for the compiled `Job` of a model in the functions below."""
     raise NotImplementedError
 
 
@@ -44,25 +54,25 @@ def pack(data: ModelData) -> Array:
     return np.concatenate([np.ravel(header), *map(np.ravel, arrays)])
 
 
-@numba.njit(inline="always")
+@register_jitable
 def _vector(packed: Any, index: int) -> Any:
     place, size = int(packed[3 * index]), int(packed[3 * index + 1])
     return packed[place : place + size]
 
 
-@numba.njit(inline="always")
+@register_jitable
 def _matrix(packed: Any, index: int) -> Any:
     place, rows, columns = int(packed[3 * index]), int(packed[3 * index + 1]), int(packed[3 * index + 2])
     return packed[place : place + rows * columns].reshape((rows, columns))
 
 
-@numba.njit
+@register_jitable
 def _packed_at(address: Any) -> Any:
     last = numba.carray(address, HEADER, np.float64)[-3:]
     return numba.carray(address, int(last[0] + last[1] * last[2]), np.float64)
 
 
-@numba.njit
+@register_jitable
 def _unpack(packed: Any) -> Any:
     """The scalars, the eight `VECTORS` and the three `MATRICES`. Numba cannot build a tuple in a loop."""
     return (
@@ -81,8 +91,15 @@ def _unpack(packed: Any) -> Any:
     )
 
 
+@register_jitable(locals={"address": DOUBLES})
+def _uncounted(vector: Any) -> Any:
+    """The same memory, whose views Numba will not count. Counting would be a third of a small model's time."""
+    address = vector.ctypes
+    return numba.carray(address, len(vector))
+
+
 def _log_density_callback(size: Any, point: Any, gradient: Any, log_density: Any, data: Any) -> int:
-    value, slope, _ = _kernel(numba.carray(point, np.int64(size)), *_unpack(_packed_at(data)))
+    value, slope = _kernel(numba.carray(point, np.int64(size)), *_unpack(_packed_at(data)))
     log_density[0] = total = value[()]
     for index in range(len(slope)):
         gradient[index] = slope[index]
@@ -91,16 +108,16 @@ def _log_density_callback(size: Any, point: Any, gradient: Any, log_density: Any
 
 
 def _parameters_callback(size: Any, out_size: Any, point: Any, out: Any, data: Any) -> int:
-    parameters = _kernel(numba.carray(point, np.int64(size)), *_unpack(_packed_at(data)))[2]
+    parameters = _kernel(numba.carray(point, np.int64(size)), *_unpack(_packed_at(data)))[0]
     for index in range(len(parameters)):
         out[index] = parameters[index]
     return 0
 
 
 def _at_each(points: Any, values: Any, gradients: Any, packed: Any) -> None:
-    data = _unpack(packed)
+    data = _unpack(_uncounted(packed))
     for row in range(len(points)):
-        value, slope, _ = _kernel(points[row], *data)
+        value, slope = _kernel(_uncounted(points[row]), *data)
         values[row] = value[()]
         for index in range(len(slope)):
             gradients[row, index] = slope[index]
@@ -111,8 +128,7 @@ def _fingerprint() -> str:
     return source_digest(Path(__file__).parent / name for name in SOURCES)
 
 
-@cache
-def _lazy_kernel(form: Form) -> Callable[..., Any]:
+def _lazy_kernel(form: Form, job: Job) -> Callable[..., Any]:
     """Numba asks for the real kernel only if its cache has no entry, so most runs never build the model."""
 
     def kernel(*arguments: Any) -> Any:
@@ -123,15 +139,14 @@ def _lazy_kernel(form: Form) -> Callable[..., Any]:
         import_pytensor()
         from bayescompare.methods.compiling.graph import compile_form
 
-        compiled = compile_form(form).vm.jit_fn
-        return lambda *arguments: compiled(*arguments)
+        return compile_form(form, job)
 
     return kernel
 
 
-def _specialise(template: Any, form: Form) -> Any:
+def _specialise(template: Any, form: Form, job: Job) -> Any:
     """A copy that calls this form's kernel, under a name that gives it its own entry in Numba's cache."""
-    function = FunctionType(template.__code__, {**globals(), "_kernel": _lazy_kernel(form)})
+    function = FunctionType(template.__code__, {**globals(), "_kernel": _lazy_kernel(form, job)})
     function.__qualname__ += hashlib.sha256(f"{_fingerprint()} {form!r}".encode()).hexdigest()[:20]
     return function
 
@@ -141,14 +156,14 @@ def nutpie_callbacks(form: Form) -> tuple[Any, Any]:
     log_density = types.int64(types.uint64, DOUBLES, DOUBLES, DOUBLES, types.voidptr)
     parameters = types.int64(types.uint64, types.uint64, DOUBLES, DOUBLES, types.voidptr)
     return (
-        cached_callback(_specialise(_log_density_callback, form), log_density),
-        cached_callback(_specialise(_parameters_callback, form), parameters),
+        cached_callback(_specialise(_log_density_callback, form, "log density"), log_density),
+        cached_callback(_specialise(_parameters_callback, form, "parameters"), parameters),
     )
 
 
 @cache
 def at_each_point(form: Form) -> Any:
-    return cached_function(_specialise(_at_each, form), types.void(MATRIX, VECTOR, MATRIX, VECTOR))
+    return cached_function(_specialise(_at_each, form, "log density"), types.void(MATRIX, VECTOR, MATRIX, VECTOR))
 
 
 def bind_log_density(form: Form, data: ModelData) -> LogDensity:
