@@ -33,7 +33,7 @@ def build_groups(
     if problem.noise.conjugate:
         sample_stats = {**sample_stats, "effective_parameters": _effective_parameters(problem, draws)}
     groups: dict[str, Group] = {
-        "posterior": sample | _parameters(problem, draws),
+        "posterior": sample | parameters(problem, draws),
         "sample_stats": sample | {name: (SAMPLE, values) for name, values in sample_stats.items()},
     }
     if with_hyperpriors:
@@ -53,7 +53,7 @@ def build_groups(
     return groups
 
 
-def _parameters(problem: Problem, draws: Draws) -> Group:
+def parameters(problem: Problem, draws: Draws) -> Group:
     """With several groups their precisions lie along "group". With one they are scalars."""
     design, precisions = problem.design, draws.precisions
     variables: Group = {}

@@ -9,7 +9,7 @@ from bayescompare.algebra.problem import Problem
 from bayescompare.basics.arrays import Array, Indices, row_blocks
 from bayescompare.basics.errors import InputError
 from bayescompare.basics.phrases import lines
-from bayescompare.posterior.arviz_groups import SAMPLE
+from bayescompare.posterior.arviz_groups import SAMPLE, parameters
 from bayescompare.posterior.fit import Fit, Fitter
 from bayescompare.posterior.marginals import predict
 from bayescompare.posterior.mixture import Mixture
@@ -126,8 +126,9 @@ def scores_from_draws(fit: Fit, rows: Indices) -> dict[str, Score]:
         )
         efficiency = _relative_efficiency([draws.weights])
     else:
-        draws, posterior = fit.draws(), fit.arviz_groups(False, False, rows=slice(0))["posterior"]
-        efficiency = _relative_efficiency([values for dims, values in posterior.values() if dims[:2] == SAMPLE])
+        draws = fit.draws()
+        variables = parameters(fit.problem, draws).values()
+        efficiency = _relative_efficiency([values for dims, values in variables if dims[:2] == SAMPLE])
     parts = [_importance_sample(draws.mixture(query), data.t[block], efficiency) for block, query in blocks]
     elpd, mean, pit, pareto_k, lppd, variance = np.concatenate(parts, axis=1)
     largest_k = largest_pareto_k(math.prod(draws.shape))
