@@ -17,6 +17,8 @@ __all__ = ["Modes", "Regression", "RobustMode", "find_modes", "require_scale"]
 
 RIVAL_SHARE = 0.01
 """A mode with more of the mass than this must not be left out in silence."""
+FEWEST_COLUMNS_FOR_THREADS = 128
+"""LAPACK factors a narrower matrix column by column. Threads then gain nothing, and on a busy machine lose tenfold."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,10 +70,13 @@ def find_modes(regression: Regression) -> Modes:
 
     Raises `InputError` if the noise collapses onto rows that the matrix fits exactly.
     """
+    from threadpoolctl import threadpool_limits
+
     rng = np.random.default_rng(0)
     regression, rotation = regression.narrowed()
-    peaks = climb(regression, propose_starts(regression, rng))
-    regions = weigh(regression, distinct_regions(regression, peaks), rng)
+    with threadpool_limits(1 if regression.width < FEWEST_COLUMNS_FOR_THREADS else None):
+        peaks = climb(regression, propose_starts(regression, rng))
+        regions = weigh(regression, distinct_regions(regression, peaks), rng)
     found = []
     for region in regions:
         peak = peaks.take(region.peak)
