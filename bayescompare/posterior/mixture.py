@@ -86,9 +86,9 @@ class Mixture:
     def component_cdfs(self, values: Array) -> Array:
         if self.dof is None:
             return normal_cdf(self._standardized(values))
-        from scipy.special import stdtr
+        from bayescompare.posterior.student_cdf import student_cdf
 
-        return stdtr(self.dof, self._standardized(values))
+        return student_cdf(self.dof, self._standardized(values))
 
     def cdf(self, values: Array) -> Array:
         return self.component_cdfs(values) @ self.weight
