@@ -208,7 +208,8 @@ def integrate_lattice(integrand: Integrand, landmarks: Array, closer: Array | fl
     scale, favoured = _scales(integrand)
     scale = scale / closer
     corners = [list(product(*zip(point, favoured, strict=True))) for point in landmarks]
-    starts = np.vstack([favoured, *corners])
+    with np.errstate(divide="ignore"):
+        starts = np.maximum(np.vstack([favoured, *corners]), -np.log(integrand.solver.most_variances))
     step = np.full(len(scale), LARGEST_STEP)
     for _ in range(40):
         survey = Survey(integrand, Axes(scale, step))

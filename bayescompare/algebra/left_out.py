@@ -65,8 +65,12 @@ class DenseRows:
             flat, basis, target = flat * root[:, None], basis * root[:, None], target * root
         if left is None:
             left = basis @ spectrum.directions / spectrum.singular
-        flat_slack = 1 - np.einsum("rp,rp->r", flat, flat)
-        group_ss = group_sums(basis**2, design.sizes)
+        return cls.along(
+            spectrum, left, 1 - np.einsum("rp,rp->r", flat, flat), group_sums(basis**2, design.sizes), target
+        )
+
+    @classmethod
+    def along(cls, spectrum: Spectrum, left: Array, flat_slack: Array, group_ss: Array, target: Array) -> Self:
         if spectrum.interpolates:
             return cls(left, np.zeros(len(left)), np.zeros(len(left)), flat_slack, group_ss, target)
         slack = flat_slack - np.einsum("rk,rk->r", left, left)

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescompare.algebra.quadrature import FOR_INTEGRALS, locate, on_a_line
 from bayescompare.algebra.ridge import log_posterior
-from bayescompare.algebra.solver import Solver
+from bayescompare.algebra.solver import Solver, cancelling_variances, noise_variance
 from bayescompare.basics.arrays import Array
 from bayescompare.model.priors import Priors
 
@@ -40,15 +40,19 @@ def _on_line(solver: Solver, priors: Priors) -> Mode:
 
 @np.errstate(over="ignore", invalid="ignore")
 def _by_ascent(solver: Solver, priors: Priors) -> Mode:
-    """From a small and a large noise, since wide data can be explained by either."""
+    """From a small and a large noise, since wide data can be explained by either, and from where weights cancel."""
     from scipy.optimize import minimize
 
     sums, groups = solver.sums, len(solver.sizes)
     ranks = np.array([max(len(found), 1) for found in solver.group_eigenvalues])
     units = np.append(ranks, sums.count) ** -0.5  # roughly each one's sd
 
+    with np.errstate(divide="ignore"):
+        least_log_ratios = -np.log(10 * solver.most_variances)
+
     def loss(scaled: Array) -> tuple[float, Array]:
         log_alpha, log_beta = np.split(scaled * units, [groups])
+        log_alpha = np.maximum(log_alpha, log_beta + least_log_ratios)  # a trial step may go wild
         log_ratios = (log_alpha - log_beta)[None]
         height = log_posterior(sums.count, *solver.terms(log_ratios), priors, log_ratios, log_beta)[0]
         found = solver.determined(log_ratios)
@@ -64,9 +68,12 @@ def _by_ascent(solver: Solver, priors: Priors) -> Mode:
     noises += [sums.count / max(sums.residual_ss, 1e-3 * sums.target_ss)] if noises else []
     column_ss = np.array([found.sum() or 1.0 for found in solver.group_eigenvalues])
     by_data = np.log(groups * column_ss / max(sums.target_ss, sums.count if sums.known_noise else 0))
+    starts = [np.append(by_data, log_beta) for log_beta in ([0.0] if priors.beta is None else np.log(noises))]
+    for variances in cancelling_variances(solver):
+        log_beta = -np.log(noise_variance(sums))
+        starts.append(np.append(log_beta - np.log(np.maximum(variances, 1 / column_ss)), log_beta))
     ends = []
-    for log_beta in [0.0] if priors.beta is None else np.log(noises):
-        start = np.append(by_data, log_beta)
+    for start in starts:
         bounds = np.column_stack([start - 80, start + 80]) / units[:, None]
         ends.append(minimize(loss, start / units, jac=True, method="L-BFGS-B", bounds=bounds, options={"gtol": 1e-3}))
     log_alpha, log_beta = np.split(min(ends, key=lambda end: end.fun).x * units, [groups])

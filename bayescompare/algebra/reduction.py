@@ -38,8 +38,9 @@ def reduce_rows(
     """
     if basis is None and (columns := Columns.of(design)):
         narrow = _decompose(design, columns.narrow, data, weights, None)
-        if sums := sum_levels(columns, narrow, data, weights):
-            return LevelSolver(sums, design.sizes)
+        sums = sum_levels(columns, narrow, data, weights)
+        if sums and (solver := LevelSolver(sums, design.sizes)).keeps_its_digits():
+            return solver
         design.require_within_limits(len(data))
     return solver_for(
         _decompose(design, design.blocks if basis is None else basis, data, weights, products), design.sizes

@@ -9,7 +9,7 @@ from bayescompare.algebra.ascent import Climbers, newton
 from bayescompare.algebra.cholesky import CholeskySolver
 from bayescompare.algebra.coordinates import coordinate_steps
 from bayescompare.algebra.left_out import DenseRows, LeftOut
-from bayescompare.algebra.solver import Maxima, Solver
+from bayescompare.algebra.solver import Maxima, Solver, cancelling_variances
 from bayescompare.algebra.spectrum import Spectrum, log_evidence, profile
 from bayescompare.basics.arrays import Array, Indices, Mask, row_blocks
 
@@ -38,9 +38,19 @@ def search_maxima(solver: CholeskySolver, without: DenseRows | None = None) -> M
         dataset, starts = scan(solver, without, scan_axes(*reach(solver)))
     else:
         dataset, starts = near_whole_data(solver, without, scan_axes(*reach(solver)))
+    if without is None or solver.spectrum.count < MANY_ROWS or len(solver.sizes) not in SCAN_POINTS:
+        dataset, starts = with_cancelling(solver, dataset, starts)
     rows = None if without is None else without.take(dataset)
     beta = np.ones(len(starts)) if solver.spectrum.known_noise else None
     return climb(solver, Climbers(solver.spectrum, solver.arrowhead, rows, beta), starts, dataset)
+
+
+def with_cancelling(solver: Solver, dataset: Indices, starts: Array) -> tuple[Indices, Array]:
+    further = cancelling_variances(solver)
+    if not len(further):
+        return dataset, starts
+    further_dataset, further = _for_each(np.unique(dataset), further)
+    return np.append(dataset, further_dataset), np.vstack([starts, further])
 
 
 def climb(solver: CholeskySolver, climbers: Climbers, starts: Array, dataset: Indices) -> Maxima:
@@ -86,9 +96,9 @@ def _lost_its_noise(solver: CholeskySolver, log_ratio: Array, misfit: Array) -> 
     return (left_over < NO_ROWS_LEFT) | (share < 1e-18) | stalled
 
 
-def distinct(found: Maxima) -> Maxima:
+def distinct(found: Maxima, same_height: float = SAME_HEIGHT) -> Maxima:
     found = found.take(np.lexsort((-found.log_evidence, found.dataset)))
-    repeats = (np.diff(found.dataset) == 0) & (np.diff(found.log_evidence) > -SAME_HEIGHT)
+    repeats = (np.diff(found.dataset) == 0) & (np.diff(found.log_evidence) > -same_height)
     return found.take(np.append(True, ~repeats))
 
 

@@ -12,7 +12,10 @@ import numpy as np
 
 from bayescompare.algebra.left_out import LeftOut
 from bayescompare.algebra.spectrum import FlatFit, Spectrum
-from bayescompare.basics.arrays import Array, Indices, Mask
+from bayescompare.basics.arrays import Array, Indices, Mask, group_sums
+
+CANCELLING = 3.0
+"""Weights cancel if the columns, each by itself, would give this many times the target's sum of squares."""
 
 
 class Variances(NamedTuple):
@@ -151,6 +154,14 @@ class Solver(Protocol):
         """The s² of each group's own columns, largest first, without the zeros."""
 
     @property
+    def unshrunk_weights(self) -> Array:
+        """Roughly those of least squares."""
+
+    @property
+    def most_variances(self) -> Array | float:
+        """The largest 1/λ of each group that a search should try unprompted, since any beyond is slow."""
+
+    @property
     def cost(self) -> float:
         """Roughly the multiplications that one point takes."""
 
@@ -181,3 +192,20 @@ class Solver(Protocol):
 
     def maxima(self, without: LeftOut | None = None) -> Maxima:
         """Of the whole data, or of the datasets that each lack one of those rows."""
+
+
+def noise_variance(sums: Sums) -> float:
+    """By least squares, unless it is known."""
+    return 1.0 if sums.known_noise else sums.residual_ss / max(sums.count - sums.rank, 1)
+
+
+def cancelling_variances(solver: Solver) -> Array:
+    """The point, if there is one, at which large weights of several groups fit the data by cancelling each other.
+
+    Intercepts and slopes do so on calendar years. No group gains by growing alone, so a search needs a start there.
+    """
+    sums, squares = solver.sums, solver.unshrunk_weights**2
+    noise = noise_variance(sums)
+    if noise <= 1e-12 * sums.target_ss / sums.count or squares @ sums.column_ss <= CANCELLING * sums.target_ss:
+        return np.empty((0, len(solver.sizes)))
+    return np.minimum(group_sums(squares, solver.sizes) / solver.sizes / noise, solver.most_variances)[None]

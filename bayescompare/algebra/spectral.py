@@ -1,5 +1,6 @@
 """The solver for one group of weights. Along V everything is diagonal, so a point costs one pass over s."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from bayescompare.algebra.gains import Gains
 from bayescompare.algebra.left_out import DenseRows, LeftOut
 from bayescompare.algebra.line_search import find_maxima, find_maxima_of_each
 from bayescompare.algebra.one_row import Downdates
-from bayescompare.algebra.solver import Determined, Maxima, Variances
+from bayescompare.algebra.solver import Determined, Maxima, Variances, noise_variance
 from bayescompare.algebra.spectrum import Spectrum
 from bayescompare.basics.arrays import Array, row_blocks
 
@@ -23,6 +24,17 @@ class OnSpectrum:
     @property
     def sums(self) -> Spectrum:
         return self.spectrum
+
+    @property
+    def unshrunk_weights(self) -> Array:
+        """Without the directions that hold only noise, whose weights may be of any size."""
+        spectrum = self.spectrum
+        is_clear = spectrum.signal > (4 + 2 * math.log(max(spectrum.rank, 1))) * noise_variance(spectrum)
+        return spectrum.directions @ (is_clear * spectrum.projection / spectrum.singular)
+
+    @property
+    def most_variances(self) -> float:
+        return math.inf
 
     @property
     def cost(self) -> float:

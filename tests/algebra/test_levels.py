@@ -216,3 +216,49 @@ def test_a_result_is_saved_and_pickled_whole(tmp_path):
         assert isinstance(copy.problem.solver, LevelSolver)
         assert sparsely(lambda copy=copy: copy.predict(data).sd) == approx(expected, rel=1e-12)
         assert sparsely(bc.loo, copy).elpd == approx(result.scores["exact"]["loo"].elpd, rel=1e-9)
+
+
+def growth_curves(subjects, first_year):
+    rng, subject, step = (
+        np.random.default_rng(0),
+        np.repeat(np.arange(subjects), 10),
+        np.tile(np.arange(10.0), subjects),
+    )
+    t = (
+        rng.normal(size=subjects)[subject]
+        + rng.normal(size=subjects)[subject] * (step - 4.5)
+        + rng.normal(size=len(step))
+    )
+    labels = {"g": [f"g{code}" for code in subject]} | {name: rng.choice(list("abcd"), len(t)) for name in "hk"}
+    return bc.Dataset(pd.DataFrame({"x": first_year + step, **labels}), t)
+
+
+@pytest.mark.parametrize(("subjects", "first_year"), [(20, 2010), (200, 2010), (200, 60)])
+@pytest.mark.parametrize("others", ["", " + (1 | h) + (1 | k)"])
+def test_intercepts_and_slopes_that_cancel_are_found(subjects, first_year, others):
+    model, data = bc.Model(formula="t ~ x + (x || g)" + others), growth_curves(subjects, first_year)
+    fit = bc.fit(model, data, "evidence")
+    truth = np.append(-2 * np.log([first_year + 4.5, 1.0]), np.full(len(fit.groups) - 2, np.inf))
+    assert fit.log_evidence >= fit.problem.log_evidence(truth[None], 0.0)[0]
+    for method in ["laplace"] if others else ["laplace", "exact"]:
+        assert bc.fit(model, data, method).noise_sd.median == approx(fit.noise_sd.median, rel=0.01)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_weak_group_above_precise_levels_is_settled_as_by_the_dense_solver(seed):
+    rng, g = np.random.default_rng(seed), np.repeat(np.arange(210), 3)
+    t = rng.normal(size=210)[g] + 0.1 * rng.normal(size=70)[g // 3] + 0.005 * rng.normal(size=len(g))
+    data = bc.Dataset(pd.DataFrame({"g": [f"g{code}" for code in g], "up": [f"u{code}" for code in g // 3]}), t)
+    problem = prepare(bc.Model(formula="t ~ (1 | g) + (1 | up)"), data)
+    ours = problem.maxima
+    assert bc.fit(problem.model, data, "laplace").converged
+    assert "dense" not in vars(problem.solver)
+    theirs = problem.solver.dense.maxima()
+    assert ours.log_evidence == approx(theirs.log_evidence, abs=1e-5)
+    assert (ours.pruned == theirs.pruned).all()
+
+
+def test_leaving_out_under_a_hyperprior_far_from_the_data_gives_the_dense_answer():
+    (frame, t), model = table(1), bc.Model(formula=FORMULAS[0], alpha_prior="gamma:2,2")
+    data = bc.Dataset(frame, 1e-8 * t)
+    assert bc.loo(sparsely(bc.fit, model, data)).pointwise == approx(bc.loo(bc.fit(model, data)).pointwise, abs=1e-4)

@@ -5,8 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from bayescompare.algebra.left_out import DenseRows
 from bayescompare.algebra.levels.combinations import Combinations
 from bayescompare.algebra.levels.sums import LevelSums
+from bayescompare.algebra.spectrum import Spectrum
 from bayescompare.basics.arrays import Array, Indices
 from bayescompare.data.inputs import Inputs
 from bayescompare.model.sparse import Columns
@@ -43,6 +45,12 @@ class LevelRows:
     def least_squares_drop(self) -> Array:
         """Not worked out, since it serves a test that is needed only on few rows."""
         return np.zeros(len(self))
+
+    def dense(self, spectrum: Spectrum) -> DenseRows:
+        sums, fits, flat = self.fits.sums, self.fits, spectrum.flat.width
+        levels = fits.levels.toarray() - fits.narrow[:, :flat] @ sums.cross[:, :flat].T
+        left = sums.joined(levels, fits.narrow[:, flat:-1]) @ spectrum.directions / spectrum.singular
+        return DenseRows.along(spectrum, left, self.flat_slack, self.group_ss, self.target)
 
     def __len__(self) -> int:
         return len(self.target)

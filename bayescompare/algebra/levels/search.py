@@ -11,41 +11,43 @@ import numpy as np
 
 from bayescompare.algebra import search
 from bayescompare.algebra.left_out import LeftOut
+from bayescompare.algebra.levels.interpolation import FOR_EVIDENCE
 from bayescompare.algebra.levels.solver import LevelSolver
-from bayescompare.algebra.solver import Maxima
+from bayescompare.algebra.rows import EPS
+from bayescompare.algebra.solver import Maxima, noise_variance
 from bayescompare.algebra.spectrum import profile
-from bayescompare.basics.arrays import Array, Indices
+from bayescompare.basics.arrays import Array
 
-DIFFERENCE, LONGEST_STEP, MOST_STEPS = 1e-3, 2.0, 100
-LIKELY_SDS = 7.5
+LEAST_DIFFERENCE, MOST_DIFFERENCE = 1e-3, 0.3
+CLEAR_OF_ROUNDING = 1000
+"""A difference is widened until the curvature over it is this many times the rounding of the log evidence."""
+LONGEST_STEP, MOST_STEPS = 2.0, 200
 SETTLED = 5e-4
 """A Newton step this short leaves an error of about its square."""
-SAME_HEIGHT = 1e-11
-"""Relative: the rounding of the log evidence."""
+LIKELY_SDS = 7.5
 
 
 def search_maxima(solver: LevelSolver, without: LeftOut | None) -> Maxima:
     axes = _scan_axes(solver)
     if without is not None:
         dataset, starts = search.near_whole_data(solver, without, axes)
-    elif axes:
-        dataset, starts = search.scan(solver, None, axes)
     else:
-        starts = _spread_starts(solver)
-        dataset = np.zeros(len(starts), dtype=np.intp)
-    rows = None if without is None else without.take(dataset)
-    scale = _scale(solver)
-    log_ratios = _log_ratios(_climb(solver, rows, scale, np.log1p(starts * scale)), scale)
+        starts = search.scan(solver, None, axes)[1] if axes else _spread_starts(solver)
+        dataset, starts = search.with_cancelling(solver, np.zeros(len(starts), dtype=np.intp), starts)
+    rows, scale = None if without is None else without.take(dataset), _scale(solver)
+    positions = _climb(solver, rows, scale, np.log1p(starts * scale))
+    log_ratios = _log_ratios(positions, scale)
     log_beta, height = (values[:, 0] for values in _profile(solver, rows, log_ratios[:, None]))
-    noiseless = np.zeros(len(starts), dtype=bool)
-    return search.distinct(Maxima(dataset, log_ratios, log_beta, height, log_ratios == np.inf, noiseless))
+    found = Maxima(dataset, log_ratios, log_beta, height, log_ratios == np.inf, np.zeros(len(starts), dtype=bool))
+    return search.distinct(found, max(search.SAME_HEIGHT, 100 * _rounding(solver, positions, height).max()))
 
 
 def likely_range(solver: LevelSolver, log_ratio: Array) -> Array:
     """The least and greatest v of each group that a posterior round that maximum is likely to reach."""
     scale = _scale(solver)
     position = np.log1p(np.exp(-log_ratio) * scale)
-    _, gradient, hessian = (values[0] for values in _differences(solver, None, scale, position[None]))
+    found = _differences(solver, None, scale, position[None], np.full((1, len(scale)), 0.02))
+    gradient, hessian = found[1][0], found[2][0]
     curvatures, axes = np.linalg.eigh(np.diag(gradient**2 / 4) - hessian)  # a pruned group falls by its slope
     reach = LIKELY_SDS * np.sqrt(axes**2 @ (1 / np.maximum(np.abs(curvatures), 1)))
     return np.exp(-_log_ratios(np.array([np.maximum(position - reach, 0), position + reach]), scale))
@@ -56,9 +58,8 @@ def _scale(solver: LevelSolver) -> Array:
 
 
 def _reach(solver: LevelSolver) -> tuple[Array, Array]:
-    least, most = search.reach(solver)
-    for group in solver.sparse_groups:
-        most[group] = max(solver.sums.apparent_variances[solver.block_groups == group].max(), 2 * least[group])
+    (least, most), sparse = search.reach(solver), solver.sparse_groups
+    most[sparse] = np.maximum(2 * solver.unshrunk_variances, 2 * least)[sparse]
     return least, most
 
 
@@ -67,10 +68,19 @@ def _scan_axes(solver: LevelSolver) -> list[Array]:
 
 
 def _spread_starts(solver: LevelSolver) -> Array:
-    """They differ only in the narrow groups, since the data leave little doubt about a group of many levels."""
-    least, most = _reach(solver)
-    starts = search.spread_starts(least, most)
-    starts[:, solver.sparse_groups] = most[solver.sparse_groups]
+    """The narrow groups spread out beside each peak of a scan of the sparse ones, about which there is less doubt."""
+    (least, most), sparse = _reach(solver), solver.sparse_groups
+    spread = search.spread_starts(least, most)
+    axes = [spread[2, [group]] for group in range(len(least))]
+    if len(sparse) in search.SCAN_POINTS:
+        own_axes = search.scan_axes(least[sparse], most[sparse])
+    else:
+        own_axes = [np.array([0.0, most[group] / 2]) for group in sparse]
+    for group, axis in zip(sparse, own_axes, strict=True):
+        axes[group] = axis
+    peaks = search.scan(solver, None, axes)[1]
+    starts = np.tile(spread, (len(peaks), 1))
+    starts[:, sparse] = np.repeat(peaks[:, sparse], len(spread), axis=0)
     return np.unique(starts, axis=0)
 
 
@@ -89,42 +99,63 @@ def _profile(solver: LevelSolver, without: LeftOut | None, log_ratios: Array) ->
     return profile(count, misfit, complexity, solver.sums.known_noise)
 
 
+def _rounding(solver: LevelSolver, positions: Array, heights: Array) -> Array:
+    """Of the log evidence. Q loses the digits that the levels explain, and D those of the largest v·s²."""
+    sums = solver.sums
+    in_complexity = math.sqrt(len(sums.level_places)) * np.exp(positions[:, solver.sparse_groups].max(axis=1))
+    return EPS * (10 * np.abs(heights) + sums.narrow.residual_ss / noise_variance(sums) + in_complexity)
+
+
 def _climb(solver: LevelSolver, without: LeftOut | None, scale: Array, starts: Array) -> Array:
     """Projected Newton steps. One that does not help is tried again at a third the length."""
     positions, heights, steps = starts.copy(), np.full(len(starts), -np.inf), np.zeros(starts.shape)
-    active: Indices = np.arange(len(starts))
+    widths, active = np.full(starts.shape, LEAST_DIFFERENCE), np.arange(len(starts))
     for _ in range(MOST_STEPS):
-        trial = np.maximum(positions[active] + steps[active], 0)
-        height, gradient, hessian = _differences(
-            solver, None if without is None else without.take(active), scale, trial
+        trial, rows = (
+            np.maximum(positions[active] + steps[active], 0),
+            None if without is None else without.take(active),
         )
-        better = height >= heights[active] - SAME_HEIGHT * np.abs(height)
+        height, gradient, hessian = _differences(solver, rows, scale, trial, widths[active])
+        rounding = _rounding(solver, trial, height)
+        curvature = np.maximum(np.abs(hessian.diagonal(axis1=1, axis2=2)), 1e-300)
+        wanted = np.clip(np.sqrt(CLEAR_OF_ROUNDING * rounding[:, None] / curvature), LEAST_DIFFERENCE, MOST_DIFFERENCE)
+        blurred = ((wanted > 3 * widths[active]) & (scale > 0)).any(axis=1)
+        widths[active] = wanted
+
+        # A blurred look is taken again, with wider differences.
+        looked, active = active, active[~blurred]
+        trial, height, gradient, hessian, rounding = (
+            values[~blurred] for values in (trial, height, gradient, hessian, rounding)
+        )
+        better = height >= heights[active] - np.maximum(10 * rounding, FOR_EVIDENCE * 10 * np.abs(height))
+        gained = height > heights[active] + rounding
         positions[active[better]], heights[active[better]] = trial[better], height[better]
         steps[active] = np.where(better[:, None], _newton_step(trial, gradient, hessian), steps[active] / 3)
-        length = np.abs(np.maximum(steps[active], -positions[active])).max(axis=1)
-        settled = active[better & (length < SETTLED)]
-        positions[settled] = np.maximum(positions[settled] + steps[settled], 0)
-        active = active[length >= np.where(better, SETTLED, SETTLED**2)]
+        moves = np.maximum(steps[active], -positions[active])
+        length, promise = np.abs(moves).max(axis=1), (moves * gradient).sum(axis=1)
+        settled = better & ((length < SETTLED) | (~gained & (promise < rounding)))
+        positions[active[settled]] += moves[settled]
+        active = np.union1d(active[~settled & (length > SETTLED**2)], looked[blurred])
         if not len(active):
             return positions
     raise FloatingPointError("The search for the evidence's maximum did not settle.")
 
 
 def _differences(
-    solver: LevelSolver, without: LeftOut | None, scale: Array, positions: Array
+    solver: LevelSolver, without: LeftOut | None, scale: Array, positions: Array, widths: Array
 ) -> tuple[Array, Array, Array]:
     """The log evidence, its gradient and its Hessian. Next to zero the differences are centred a little way inside."""
     groups, axes = positions.shape[1], np.eye(positions.shape[1])
     first, second = np.array(list(combinations(range(groups), 2)), dtype=np.intp).reshape(-1, 2).T
-    offsets = DIFFERENCE * np.vstack([np.zeros(groups), axes, -axes, axes[first] + axes[second]])
-    centres = np.maximum(positions, DIFFERENCE)
+    offsets = widths[:, None] * np.vstack([np.zeros(groups), axes, -axes, axes[first] + axes[second]])
+    centres = np.maximum(positions, widths)
     points = np.concatenate([centres[:, None] + offsets, positions[:, None]], axis=1)
     heights = _profile(solver, without, _log_ratios(points, scale))[1]
     above, below, both = np.split(heights[:, 1:-1] - heights[:, :1], [groups, 2 * groups], axis=1)
     hessian = axes * (above + below)[:, None]
     hessian[:, first, second] = hessian[:, second, first] = both - above[:, first] - above[:, second]
-    hessian /= DIFFERENCE**2
-    gradient = (above - below) / (2 * DIFFERENCE) + np.einsum("sgh,sh->sg", hessian, positions - centres)
+    hessian /= widths[:, :, None] * widths[:, None, :]
+    gradient = (above - below) / (2 * widths) + np.einsum("sgh,sh->sg", hessian, positions - centres)
     return heights[:, -1], gradient * (scale > 0), hessian
 
 
@@ -135,5 +166,5 @@ def _newton_step(positions: Array, gradient: Array, hessian: Array) -> Array:
     free = ~bound
     curvatures, axes = np.linalg.eigh(np.where(free[:, :, None] & free[:, None, :], -hessian, np.eye(free.shape[1])))
     slopes = np.einsum("sg,sgk->sk", gradient * free, axes)
-    lengths = slopes / np.maximum(np.maximum(np.abs(curvatures), np.abs(slopes) / LONGEST_STEP), 1e-6)
+    lengths = slopes / np.maximum(np.maximum(np.abs(curvatures), np.abs(slopes) / LONGEST_STEP), 1e-12)
     return np.where(bound, -positions, np.einsum("sgk,sk->sg", axes, lengths))

@@ -18,14 +18,15 @@ from bayescompare.algebra.levels.left_out import LevelRows
 from bayescompare.algebra.levels.reduced import dense_spectrum
 from bayescompare.algebra.levels.remainder import Remainder, solve_remainder
 from bayescompare.algebra.levels.sums import LevelSums
-from bayescompare.algebra.solver import Covariance, Determined, Gaussians, Maxima, Solver, Variances
+from bayescompare.algebra.solver import Covariance, Determined, Gaussians, Maxima, Solver, Variances, noise_variance
 from bayescompare.algebra.spectrum import Spectrum
-from bayescompare.basics.arrays import Array, Indices, row_blocks
+from bayescompare.basics.arrays import Array, Indices, group_sums, row_blocks
 
 MOST_ODDS = 1e11
 """Of v times the largest level's sum of squares. Beyond it the prior is lost in the rounding of the sums,
 and the dense solver takes over.
 """
+SAFE_ODDS = MOST_ODDS / 100
 DEAR_FACTOR, MOST_USUAL_NODES = 1e6, 400
 LEAST_LEVEL_SHARE = 1e-6
 """Of the largest level's sum of squares, so that a level with a tiny slope does not lead a search so far."""
@@ -90,6 +91,30 @@ class LevelSolver:
             least = LEAST_LEVEL_SHARE * values[0] if group in self.sparse_groups else 0.0
             found.append(np.maximum(values[values > 0], least))
         return found
+
+    @cached_property
+    def most_variances(self) -> Array:
+        most = np.full(len(self.sizes), np.inf)
+        most[self.sparse_groups] = SAFE_ODDS / self._largest_eigenvalues
+        return most
+
+    @cached_property
+    def unshrunk_weights(self) -> Array:
+        variances = np.array([SAFE_ODDS / found[0] if len(found) else 0.0 for found in self.group_eigenvalues])
+        return AtRatios(self, np.minimum(variances, self.most_variances)[None]).mean_weights(np.ones(1))
+
+    @cached_property
+    def unshrunk_variances(self) -> Array:
+        """Each group's v if those weights were known exactly, which is mostly above the v that fits best."""
+        column_ss = self.sums.column_ss
+        explained, total = (
+            group_sums(values, self.sizes) for values in (column_ss * self.unshrunk_weights**2, column_ss)
+        )
+        return explained / np.where(total > 0, total, 1) / noise_variance(self.sums)
+
+    def keeps_its_digits(self) -> bool:
+        """Whether the v that fit these data are well short of where the sums fail."""
+        return bool((self.unshrunk_variances < self.most_variances / 10).all())
 
     @property
     def factor_cost(self) -> float:
@@ -233,8 +258,8 @@ class LevelSolver:
     def leave_out(self, rows: LeftOut, log_ratios: Array) -> tuple[Array, Array]:
         assert isinstance(rows, LevelRows)
         variances = np.exp(-log_ratios).reshape(-1, len(self.sizes))
-        most = MOST_ODDS / self._largest_eigenvalues
-        variances[:, self.sparse_groups] = np.minimum(variances[:, self.sparse_groups], most)
+        if self._is_too_wide(variances):
+            return self.dense.leave_out(rows.dense(self.spectrum), log_ratios)
         variances, place = distinct_rows(variances)
         at = AtRatios(self, variances)
         if log_ratios.ndim == 3:

@@ -20,8 +20,10 @@ from bayescompare.model.sparse import SOME_LEVELS, Columns
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-LEAST_NOISE_SHARE, LARGEST_ODDS = 1e-6, 1e8
-"""Sums of squares lose as many digits as the levels explain. Beyond these the dense decomposition takes over."""
+LEAST_NOISE_SHARE = 1e-6
+"""Sums of squares lose as many digits as the levels explain. Beyond this the dense decomposition takes over."""
+LEAST_SLOPE_SPREAD = 1e-4
+"""Of a slope's variable, over its mean. With less, rounding hides how its columns differ from the intercepts'."""
 FEWEST_SPARE_ROWS, MOST_ROUNDING = 100, 1e-4
 
 
@@ -175,24 +177,15 @@ class LevelSums:
     def within(self) -> Within:
         return within_levels(self)
 
-    @cached_property
-    def apparent_variances(self) -> Array:
-        """Each block's v if its levels' means of r were known exactly. That is mostly above the v that fits best."""
-        noise = 1.0 if self.known_noise else self.residual_ss / (self.count - self.rank)
-        between = self.cross[:, -1] ** 2 / np.where(self.level_ss > 0, self.level_ss, np.inf) ** 2
-        return np.array(
-            [between[block].sum() / np.count_nonzero(self.level_ss[block]) / noise for block in self.blocks]
-        )
-
     def keep_their_digits(self) -> bool:
         if min(np.count_nonzero(self.level_ss[block]) for block in self.blocks) < SOME_LEVELS / 2:
             return False
-        if not self.known_noise and (
-            self.count - self.rank < FEWEST_SPARE_ROWS or self.residual_ss < LEAST_NOISE_SHARE * self.narrow.residual_ss
-        ):
-            return False
-        largest = np.array([self.level_ss[block].max() for block in self.blocks])
-        return bool((self.apparent_variances * largest < LARGEST_ODDS).all())
+        if self.known_noise:
+            return self.narrow.residual_ss * LEAST_NOISE_SHARE < self.count
+        return (
+            self.count - self.rank >= FEWEST_SPARE_ROWS
+            and self.residual_ss > LEAST_NOISE_SHARE * self.narrow.residual_ss
+        )
 
 
 def sum_levels(columns: Columns, narrow: Spectrum, data: Dataset, weights: Array | None) -> LevelSums | None:
@@ -201,6 +194,9 @@ def sum_levels(columns: Columns, narrow: Spectrum, data: Dataset, weights: Array
         return None
     root = np.ones(len(data)) if weights is None else np.sqrt(weights)
     levels = columns.sparse_matrix(data.inputs)
+    values = levels.data.reshape(len(data), -1)
+    if ((np.ptp(values, axis=0) > 0) & (values.std(axis=0) < LEAST_SLOPE_SPREAD * np.abs(values.mean(axis=0)))).any():
+        return None
     levels.data *= np.repeat(root, len(columns.sparse))
     if not np.all((levels.data == 0) | (np.abs(levels.data) > 1e-50) & (np.abs(levels.data) < 1e50)):
         return None
