@@ -160,9 +160,8 @@ def _log_ratio(form: Form, given: Given) -> tuple[Tensor, Tensor]:
     With few groups the chains move in ln λ and ln(βQ), which straightens the ridge on which (ln α, ln β) diverge.
     With many they move in ln α and ln β, since every ln λ would otherwise have to follow β in step.
     """
-    log_ratio = given.ratio_centre + given.ratio_spread * pm.Flat(
-        "log_alpha_raw", shape=tuple(given.ratio_centre.shape)
-    )
+    raw = pm.Flat("log_alpha_raw", shape=tuple(given.ratio_centre.shape))
+    log_ratio = given.ratio_centre + given.ratio_spread * raw
     if form.noise.known:
         return log_ratio, None
     beta_move = given.beta_spread * pm.Flat("log_beta_raw")

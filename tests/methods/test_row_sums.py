@@ -1,4 +1,6 @@
-"""The compiled Student-t likelihood, against the plain PyMC model."""
+"""The compiled Student-t model: its likelihood against the plain PyMC model, and its memory."""
+
+import weakref
 
 import numpy as np
 import pytest
@@ -39,3 +41,11 @@ def test_the_student_t_density_and_gradient_are_the_plain_models(rows, outlier):
         named["nu_log__"] = point[5]
         assert value == approx(value_at(named) - 2 * np.log(2), rel=1e-11)  # ln sd is half of −ln precision
         assert gradient == approx(gradient_at(named) * [1, 1, 1, -0.5, -0.5, 1], rel=1e-8, abs=1e-8)
+
+
+def test_the_compiled_code_lets_go_of_its_points():
+    points = np.zeros((5, 6))
+    compiled_density(bc.simulate_linear(rows=20, features=3).data)(points)
+    reference = weakref.ref(points)
+    del points
+    assert reference() is None

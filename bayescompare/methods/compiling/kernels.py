@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numba
 import numpy as np
 from numba import types
-from numba.extending import overload, register_jitable
+from numba.extending import intrinsic, overload, register_jitable
 
 from bayescompare.basics.arrays import Array
 from bayescompare.methods.compiling.cache import cached_callback, cached_function, import_pytensor, source_digest
@@ -91,11 +91,18 @@ def _unpack(packed: Any) -> Any:
     )
 
 
-@register_jitable(locals={"address": DOUBLES})
+@intrinsic
+def _address(typing_context: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.make_array(vector)(context, builder, arguments[0]).data
+
+    return DOUBLES(vector), generate
+
+
+@register_jitable
 def _uncounted(vector: Any) -> Any:
     """The same memory, whose views Numba will not count. Counting would be a third of a small model's time."""
-    address = vector.ctypes
-    return numba.carray(address, len(vector))
+    return numba.carray(_address(vector), len(vector))  # type: ignore[call-arg]
 
 
 def _log_density_callback(size: Any, point: Any, gradient: Any, log_density: Any, data: Any) -> int:
