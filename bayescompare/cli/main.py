@@ -14,6 +14,8 @@ from bayescompare.basics.phrases import SPELL_OUT, printable
 from bayescompare.cli.arguments import build_parser
 
 ALLOCATIONS_A_COLLECTION = 20_000
+IDLE_BLAS_WAIT = "20"
+"""An idle BLAS thread spins for two to this power of cycles. By default it takes a core from the chains."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,6 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors=SPELL_OUT)
     if argv is None:  # the process is ours
         spare_collections()
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", IDLE_BLAS_WAIT)
     argv = list(sys.argv[1:] if argv is None else argv)
     try:
         arguments = build_parser().parse_args(argv)
