@@ -3,15 +3,18 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
 import numba
 import pytest
+from filelock import FileLock
 from numba.core.caching import IndexDataCacheFile, _CacheLocator
 from pytest import approx
 
 import bayescompare as bc
+from bayescompare.methods.compiling import cache
 from bayescompare.methods.compiling.cache import cached_callback, cached_function
 
 FIT = """
@@ -63,6 +66,30 @@ def test_a_damaged_cache_that_cannot_be_written_is_done_without(doubler, tmp_pat
     next(tmp_path.rglob("*.nbi")).write_bytes(b"")
     monkeypatch.setattr(*step, refuse)  # permissions do not stop root
     assert not doubler()
+
+
+def test_an_entry_that_is_being_compiled_elsewhere_is_waited_for(doubler, tmp_path):
+    doubler()
+    (index,) = tmp_path.rglob("*.nbi")
+    aside = index.rename(tmp_path / "aside")
+    lock = FileLock(index.with_suffix(".lock"), thread_local=False)
+    lock.acquire()
+
+    def finish():
+        aside.rename(index)
+        lock.release()
+
+    threading.Timer(0.3, finish).start()
+    assert doubler()
+
+
+def test_a_compile_that_never_ends_elsewhere_is_done_here(doubler, tmp_path, monkeypatch):
+    doubler()
+    (index,) = tmp_path.rglob("*.nbi")
+    index.unlink()
+    monkeypatch.setattr(cache, "LONGEST_WAIT_SECONDS", 0.01)
+    with FileLock(index.with_suffix(".lock")):
+        assert not doubler()
 
 
 def test_the_real_models_survive_a_bad_cache_and_float32_and_follow_their_source(tmp_path):

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -22,6 +22,7 @@ from numba.core.sigutils import normalize_signature
 
 LIBRARIES = ("pymc", "pytensor", "numpy", "scipy")
 """Those that shape the compiled code. Numba checks its own version."""
+LONGEST_WAIT_SECONDS = 60
 
 
 def source_digest(sources: Iterable[Path]) -> str:
@@ -36,7 +37,7 @@ def cached_callback(function: Any, signature: Any) -> Any:
     """As `numba.cfunc(signature, cache=True)`."""
     callback: Any = CFunc(function, normalize_signature(signature), locals={}, options={})
     callback._cache = _open_cache(function)
-    with _compiling():
+    with _taking_turns(callback._cache), _compiling():
         callback.compile()
     return callback
 
@@ -45,10 +46,22 @@ def cached_function(function: Any, signature: Any) -> Any:
     """As `numba.njit(signature, cache=True, nogil=True)`."""
     dispatcher: Any = numba.njit(nogil=True)(function)
     dispatcher._cache = _open_cache(function)
-    with _compiling():
+    with _taking_turns(dispatcher._cache), _compiling():
         dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher
+
+
+@contextmanager
+def _taking_turns(cache: Any) -> Iterator[None]:
+    """If another process is already compiling this function, wait for its entry instead of starting again."""
+    with ExitStack() as held:
+        if isinstance(cache, FunctionCache) and not (index := Path(cache._cache_file._index_path)).exists():
+            from filelock import FileLock
+
+            with suppress(OSError, NotImplementedError):  # it waited too long, or this disk has no locks
+                held.enter_context(FileLock(index.with_suffix(".lock"), timeout=LONGEST_WAIT_SECONDS))
+        yield
 
 
 @contextmanager
