@@ -188,12 +188,12 @@ class CholeskyGaussians:
         return self.solver.arrowhead.weights(self.variances.weight[None] @ self._means)[0]
 
     def means(self, vectors: Array, flat: Array) -> Array:
-        vectors = vectors - flat @ self.solver.spectrum.flat.basis
+        vectors = self.solver.spectrum.flat.projected(vectors, flat)
         return self.solver.arrowhead.split(vectors)[0] @ self._means.T
 
     def moments(self, vectors: Array, flat: Array) -> tuple[Array, Array]:
         head = self.solver.arrowhead
-        coordinates, outside = head.split(vectors - flat @ self.solver.spectrum.flat.basis)
+        coordinates, outside = head.split(self.solver.spectrum.flat.projected(vectors, flat))
         own_squares = coordinates[:, : head.diagonal_width] ** 2
         mean, variance = np.empty((2, len(self.variances.noise), len(vectors)))
         for points, means, own_sds, loadings in self._roots():

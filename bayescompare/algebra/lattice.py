@@ -85,6 +85,16 @@ class Lattice:
         return self.beta_index.astype(np.float64) * self.beta_step
 
     @cached_property
+    def peaks(self) -> Array:
+        """ln λ at each node with more mass than its neighbours, as landmarks for a related integral."""
+        strides = PLACES ** np.arange(self.index.shape[1])
+        codes, mass = self.index @ strides, np.bincount(self.node, self.mass)
+        beside = codes + np.append(strides, -strides)[:, None]
+        places = np.minimum(np.searchsorted(codes, beside), len(codes) - 1)
+        is_peak = (mass >= np.where(codes[places] == beside, mass[places], 0)).all(axis=0)
+        return self.log_ratios[is_peak & (mass > mass.max() * math.exp(-DEPTH - MARGIN))]
+
+    @cached_property
     def on_edge(self) -> Mask:
         return self.mass < self.mass.max() * math.exp(-DEPTH)
 

@@ -78,7 +78,7 @@ class Gaussians(Protocol):
         """Of w, averaged over the points."""
 
     def moments(self, vectors: Array, flat: Array) -> tuple[Array, Array]:
-        """The mean and variance of (vector − flat·FlatFit.basis)·w, as vectors × points."""
+        """The mean and variance of `FlatFit.projected`(vector, flat)·w, as vectors × points."""
 
     def means(self, vectors: Array, flat: Array) -> Array:
         """The first of those alone, which costs less."""

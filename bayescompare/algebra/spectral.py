@@ -151,7 +151,7 @@ class SpectralGaussians:
         return self.spectrum.directions @ (self._gains.averaged(self.variances.weight) * self._pull)
 
     def moments(self, vectors: Array, flat: Array) -> tuple[Array, Array]:
-        return self.moments_along(*split(self.spectrum, vectors - flat @ self.spectrum.flat.basis))
+        return self.moments_along(*split(self.spectrum, self.spectrum.flat.projected(vectors, flat)))
 
     def moments_along(self, coordinates: Array, outside: Array) -> tuple[Array, Array]:
         """Of vectors that are already `split`."""
@@ -162,7 +162,7 @@ class SpectralGaussians:
         return self._gains.summed(coordinates * self._pull), variance
 
     def means(self, vectors: Array, flat: Array) -> Array:
-        vectors = vectors - flat @ self.spectrum.flat.basis
+        vectors = self.spectrum.flat.projected(vectors, flat)
         return self._gains.summed(vectors @ self.spectrum.directions * self._pull)
 
     def draw(self, rng: np.random.Generator, repeats: int = 1) -> Array:

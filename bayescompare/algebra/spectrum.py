@@ -68,6 +68,10 @@ class FlatFit:
     def width(self) -> int:
         return len(self.target)
 
+    def projected(self, vectors: Array, flat: Array) -> Array:
+        """What multiplies w in vector·w + flat·b, once b is written in terms of w."""
+        return vectors - flat @ self.basis
+
     def removed_ss(self, coefficients: Array) -> Array:
         """The sum of squares that the projection took from the columns with these coefficients."""
         if self.width == 0:

@@ -186,9 +186,9 @@ class ExactOnLattice(Exact):
         return RowScores(log_density, self.mean(query), pit, np.full(len(target), np.inf))
 
     def _with_row(self, query: Query, target: float) -> float:
-        integrand, lattice = self.precisions.integrand, self.lattice
+        integrand = self.precisions.integrand
         larger = replace(integrand, count=integrand.count + 1, terms=partial(self._terms_with_row, query, target))
-        return integrate_lattice(larger, lattice.log_ratios[lattice.node[[lattice.mass.argmax()]]]).log_evidence
+        return integrate_lattice(larger, self.lattice.peaks).log_evidence
 
     def _terms_with_row(self, query: Query, target: float, log_ratios: Array) -> tuple[Array, Array]:
         ones = np.ones(len(log_ratios))
@@ -201,26 +201,33 @@ class ExactOnLattice(Exact):
         return misfit + ((target - predictive.location[0]) / scale) ** 2, complexity + 2 * np.log(scale)
 
     @cached_property
-    def _own_prior(self) -> tuple[Array, Array, Array]:
-        """At the joint nodes: ln λ, the log hyperprior, and its first two derivatives in each log precision."""
-        lattice, priors = self.lattice, self.priors
-        log_ratios = lattice.log_ratios[lattice.node]
-        derivatives = np.array(priors.alpha.slope_and_curvature(log_ratios + lattice.log_beta[:, None]))
-        if priors.beta is not None:
-            derivatives = np.dstack([derivatives, priors.beta.slope_and_curvature(lattice.log_beta)])
-        return log_ratios, priors.log_density(log_ratios, lattice.log_beta), np.hstack(tuple(derivatives)).T
+    def _joint_ratios(self) -> Array:
+        return self.lattice.log_ratios[self.lattice.node]
+
+    @cached_property
+    def _own_log_prior(self) -> Array:
+        return self.priors.log_density(self._joint_ratios, self.lattice.log_beta)
+
+    @cached_property
+    def _prior_derivatives(self) -> tuple[Array, Array]:
+        """The log hyperprior's slope and curvature, as joint nodes × precisions: each α, and then β if it is free."""
+        log_beta = self.lattice.log_beta[:, None]
+        parts = [self.priors.alpha.slope_and_curvature(self._joint_ratios + log_beta)]
+        if self.priors.beta is not None:
+            parts.append(self.priors.beta.slope_and_curvature(log_beta))
+        slopes, curvatures = zip(*parts, strict=True)
+        return np.hstack(slopes), np.hstack(curvatures)
 
     def _change_of_prior(self, others: Priors, rows: int) -> Array:
         """In its log, as rows × joint nodes. One row of many moves its scales so little that two terms suffice."""
-        log_ratios, own, derivatives = self._own_prior
-        groups = log_ratios.shape[1]
-        shift = np.empty((rows, 1, len(derivatives) // 2))
-        shift[..., :groups] = others.alpha.offset - self.priors.alpha.offset
+        (slope, curvature), groups = self._prior_derivatives, self._joint_ratios.shape[1]
+        shift = np.empty((rows, slope.shape[1]))
+        shift[:, None, :groups] = others.alpha.offset - self.priors.alpha.offset
         if others.beta is not None and self.priors.beta is not None:
-            shift[..., groups] = others.beta.offset - self.priors.beta.offset
+            shift[:, groups:] = others.beta.offset - self.priors.beta.offset
         if np.abs(shift).max() < SMALL_SHIFT:
-            return np.dstack([shift, -(shift**2) / 2])[:, 0] @ derivatives
-        return others.log_density(log_ratios, self.lattice.log_beta) - own
+            return shift @ slope.T - shift**2 / 2 @ curvature.T
+        return others.log_density(self._joint_ratios, self.lattice.log_beta) - self._own_log_prior
 
     def leave_out(self, problem: Problem, rows: LeftOut) -> RowScores:
         lattice = self.lattice

@@ -160,8 +160,7 @@ class FlatIntegrated(Posterior):
         return self.flat_fit.target - self.flat_fit.basis @ self.weight_mean
 
     def projected(self, query: Query) -> Array:
-        """What multiplies w, once b is written in terms of it."""
-        return query.vectors - query.flat @ self.flat_fit.basis
+        return self.flat_fit.projected(query.vectors, query.flat)
 
     def noise_share(self, query: Query) -> Array:
         """The variance of the noise and of b given w, in units of 1/β."""

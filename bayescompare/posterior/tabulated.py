@@ -181,8 +181,9 @@ class Grids:
         at_first_node = np.bincount(lattice.node, lattice.mass) @ (lattice.index == 0)
         if (at_first_node < 2 * MOST_AT_FIRST_NODE).all():
             return lattice
-        peak = lattice.log_ratios[lattice.node[[lattice.mass.argmax()]]]
-        return integrate_lattice(self.integrand, peak, np.maximum(at_first_node / MOST_AT_FIRST_NODE, 1))
+        closer = integrate_lattice(self.integrand, lattice.peaks, np.maximum(at_first_node / MOST_AT_FIRST_NODE, 1))
+        holds_it_all = closer.log_evidence > lattice.log_evidence - 1e-3
+        return closer if holds_it_all else lattice
 
     def draw(self, rng: np.random.Generator, thin: int = 1) -> Points:
         """Nodes smeared over their cells are nearly right, and steps of independence Metropolis remove the rest."""

@@ -171,3 +171,15 @@ def test_leaving_one_of_many_rows_out_is_a_real_refit(prior, weighting):
         for place in range(2)
     ]
     assert bc.loo(fit, rows).pointwise == approx(expected, abs=1e-6)
+
+
+def test_quantiles_keep_a_second_mode_beyond_a_deep_valley():
+    rng = np.random.default_rng(0)
+    X, difference = rng.normal(size=(300, 8)), rng.normal(size=300)
+    X[:, 1] = X[:, 0] + 1e-3 * difference
+    level = rng.integers(0, 8, 300)
+    frame = pd.DataFrame(X).add_prefix("x").assign(g=[f"g{code}" for code in level])
+    fit = bc.fit(bc.Model(), bc.Dataset(frame, 0.925 * difference + rng.normal(size=8)[level] + rng.normal(size=300)))
+    draws = fit.draws().weights[..., 1]
+    assert 0.2 < np.mean(draws > 100) < 0.5
+    assert np.mean(draws > fit.weights.q95[1]) == approx(0.05, abs=4 * np.sqrt(0.05 * 0.95 / draws.size))
