@@ -14,7 +14,7 @@ import bayescompare as bc
 
 R_SCRIPT = "Rscript", Path(__file__).resolve().with_name("peers.R")
 INSTEVAL_CRITERION, INSTEVAL_SECONDS = 237733.834, 30
-INSTEVAL_SCRIPT = """import sys, time, pandas
+INSTEVAL_SCRIPT = """import sys, time, pandas, scipy.linalg, scipy.sparse
 from bayescompare import fit, from_formula
 table = pandas.read_csv(sys.argv[1])
 started = time.perf_counter()

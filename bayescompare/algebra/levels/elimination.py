@@ -16,6 +16,13 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
+def _product(left: Array, right: Array) -> Array:
+    """By SciPy's BLAS, as the factors are. NumPy's has threads of its own, and taking turns triples the time."""
+    from scipy.linalg.blas import dgemm
+
+    return dgemm(1.0, right.T, left.T).T
+
+
 class DenseFactor:
     """Of B = I + sds·A·sds, where A is what the first block leaves of the others' ZᵀZ."""
 
@@ -123,11 +130,11 @@ class Elimination:
     def triangle(self) -> Array:
         """The upper Cholesky factor of Fᵀ(I + Z·diag(v)·Zᵀ)⁻¹F."""
         cross = self.sums.cross
-        return np.linalg.cholesky(self.sums.frame_gram - cross.T @ self.solve(cross), upper=True)
+        return np.linalg.cholesky(self.sums.frame_gram - _product(cross.T, self.solve(cross)), upper=True)
 
     def responses(self) -> Array:
         """The levels' mean is this times the narrow unknowns y."""
-        return -self.solve(self.sums.cross) @ self.sums.to_frame
+        return _product(self.solve(self.sums.cross), -self.sums.to_frame)
 
     def deviations(self, rng: np.random.Generator, count: int) -> Array:
         """Draws of √β times the levels' distance from that mean, as draws × levels."""

@@ -165,8 +165,9 @@ class LevelSums:
         """The other blocks' ZᵀZ less sharedᵀ·diag(gains)·shared. Only its lower triangle holds."""
         others = self.shared.shape[1]
         if self._pairs is None:
-            scaled = self.shared.toarray() * np.sqrt(gains)[:, None]
-            matrix = -(scaled.T @ scaled).ravel()
+            from scipy.linalg.blas import dsyrk
+
+            matrix = dsyrk(-1.0, self.shared.toarray().T * np.sqrt(gains)).T.ravel()
         else:
             matrix = -gains @ self._pairs
         places, values = self._other_gram
