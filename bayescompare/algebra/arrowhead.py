@@ -17,6 +17,7 @@ import numpy as np
 
 from bayescompare.algebra.least_squares import LeastSquares
 from bayescompare.algebra.spectrum import Spectrum
+from bayescompare.algebra.triangles import upper_inverses
 from bayescompare.basics.arrays import Array, Indices
 
 LARGEST_FOR_CHOLESKY = 1e7
@@ -118,8 +119,6 @@ class Factor(NamedTuple):
 
 def orthonormalise(scaled: Array) -> tuple[Array, Array, Array]:
     """For each J: the two parts of the basis, and ln|I + JᵀJ|."""
-    from scipy.linalg.lapack import dtrtri
-
     points, rank, width = scaled.shape
     if not width:
         return scaled, np.empty((points, 0, 0)), np.zeros(points)
@@ -129,7 +128,7 @@ def orthonormalise(scaled: Array) -> tuple[Array, Array, Array]:
     gram += np.eye(width)
     lower = np.linalg.cholesky(gram)
     diagonal = lower.diagonal(axis1=1, axis2=2).copy()
-    bottom = np.array([dtrtri(matrix.T)[0] for matrix in lower])
+    bottom = upper_inverses(lower.mT)
     top = scaled @ bottom
     if unsafe.any():
         identities = np.broadcast_to(np.eye(width), (int(unsafe.sum()), width, width))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescompare.algebra.spectrum import Spectrum
+from bayescompare.algebra.triangles import upper_inverses
 from bayescompare.basics.arrays import Array
 
 MOST_EIGENVALUE_RATIO = 1e5
@@ -37,16 +38,9 @@ class LeastSquares(NamedTuple):
 
     def at(self, variances: Array) -> tuple[Array, Array, Array, Array]:
         """Q, D, P and q at points × columns of v."""
-        from scipy.linalg.lapack import dpotrf, dtrtri
-
-        points, width = variances.shape
-        roots = np.empty((points, width, width))
-        roots[:] = self.covariance
-        diagonals = roots.reshape(points, -1)[:, :: width + 1]
-        diagonals += variances
-        for matrix in roots:
-            matrix.T[:] = dtrtri(dpotrf(matrix.T, overwrite_a=True)[0], overwrite_c=True)[0]
+        covariances = self.covariance + variances[:, None] * np.eye(variances.shape[1])
+        roots = upper_inverses(np.linalg.cholesky(covariances).mT).mT
         whitened = roots @ self.weights
         misfit = self.residual_ss + np.vecdot(whitened, whitened)
-        complexity = self.log_volume - 2 * np.log(diagonals).sum(axis=1)
+        complexity = self.log_volume - 2 * np.log(roots.diagonal(axis1=1, axis2=2)).sum(axis=1)
         return misfit, complexity, roots.mT @ roots, (whitened[:, None] @ roots)[:, 0]

@@ -133,7 +133,7 @@ def _optimise(problem: Problem, form: Form, rng: np.random.Generator, options: A
     return elbo, _step(problem, replace(elbo, log_density=log_density), rng, options)
 
 
-@np.errstate(over="ignore", invalid="ignore")
+@np.errstate(over="ignore", invalid="ignore", divide="ignore")
 def fit_advi(problem: Problem, rng: np.random.Generator, options: AdviOptions) -> Fit:
     from arviz_stats.base import array_stats
 

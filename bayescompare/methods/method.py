@@ -23,6 +23,8 @@ NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,39}")
 MULTIPLICATIONS_A_MINUTE = 2e11
 COLUMNS_A_DENSITY = 10
 """A row's Student-t density costs as much as this many more columns."""
+WIDE_SHARE, PASSES_WHEN_WIDE = 0.8, 15
+"""With about as many weights as rows, chains take this many times the steps, retries included."""
 POINTS_A_FACTOR = 10_000
 """Shares out the cost of the factors for many levels, so that the `evaluations` of a fit add up to its time."""
 
@@ -159,7 +161,9 @@ class Method:
     def minutes(self, outline: Outline) -> float:
         """Of one fit, to within a factor of about three, where that is long enough to matter."""
         if not outline.noise.conjugate:
-            return self.row_passes * outline.rows * (outline.width + COLUMNS_A_DENSITY) / MULTIPLICATIONS_A_MINUTE
+            is_hard = self.traits.markov_chains and outline.width > WIDE_SHARE * outline.rows
+            passes = self.row_passes * (PASSES_WHEN_WIDE if is_hard else 1)
+            return passes * outline.rows * (outline.width + COLUMNS_A_DENSITY) / MULTIPLICATIONS_A_MINUTE
         work = outline.sampler_work if self.traits.markov_chains else outline.work
         return self.evaluations[outline.groups > 2] * work / MULTIPLICATIONS_A_MINUTE
 

@@ -15,6 +15,7 @@ import bayescompare as bc
 from bayescompare.algebra.cholesky import CholeskySolver
 from bayescompare.algebra.problem import prepare
 from bayescompare.algebra.solver import Variances
+from bayescompare.algebra.triangles import upper_inverses
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 SEEDS, WEIGHTINGS = st.integers(0, 10**6), st.sampled_from([None, "weights", "se"])
@@ -124,3 +125,8 @@ def test_units_of_a_slope_change_nothing():
         scaled = bc.fit(model, bc.Dataset(frame.assign(x=frame.x * 1e9), t * 1e-6), method)
         assert np.array(scaled.groups["x | g"].sd) * 1e15 == approx(list(plain.groups["x | g"].sd), rel=accuracy)
         assert np.array(scaled.groups["g"].sd) * 1e6 == approx(list(plain.groups["g"].sd), rel=accuracy)
+
+
+def test_wide_triangles_are_inverted_by_halves():
+    upper = np.triu(np.random.default_rng(0).normal(size=(2, 151, 151))) + 20 * np.eye(151)
+    assert upper_inverses(upper) == approx(np.linalg.inv(upper), abs=1e-14)

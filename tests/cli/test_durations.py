@@ -39,3 +39,8 @@ def test_student_t_on_many_rows_is_announced():
         "nuts",
         "advi",
     ]
+
+
+def test_student_t_with_more_weights_than_rows_is_announced():
+    (warning,) = warnings_for(300, 500, noise="student-t")
+    assert warning.startswith("nuts may take")

@@ -9,6 +9,7 @@ from bayescompare.algebra.problem import prepare, require_dataset
 from bayescompare.basics.errors import InputError, describe
 from bayescompare.basics.options import SCORED_ROWS, SELECTION_VALIDATION, changed_options
 from bayescompare.data.dataset import Dataset
+from bayescompare.jobs.durations import slow_warnings
 from bayescompare.jobs.scoring import make_splits, noting_failure, require_test, score_splits, with_clusters
 from bayescompare.jobs.selection.criteria import EVIDENCES
 from bayescompare.jobs.selection.record import Candidate, Selection
@@ -84,8 +85,8 @@ def plan_selection(
     chosen[0].require_refits("A selection")
     require_read(options, chosen)
     settings = Settings(chosen, options=options, **scoring)
-    width = max(design.width for design in designs)
-    return Job(named, settings, data, test, partial(run_selection, named, data, settings, test), width)
+    widest, run = max(designs, key=lambda design: design.width), partial(run_selection, named, data, settings, test)
+    return Job(named, settings, data, test, run, widest.width, slow_warnings(settings, widest, len(data)))
 
 
 def _own_rows(
