@@ -32,7 +32,7 @@ class Prior:
         x = log_precision + self.offset
         match self.family:
             case "half-cauchy":
-                return -np.log(np.cosh(x / 2)) - math.log(2 * math.pi)
+                return -math.log(2 * math.pi) - np.log(np.cosh(0.5 * x))
             case "half-normal":
                 return -(x + np.exp(-x) + math.log(2 * math.pi)) / 2
             case "log-normal":
