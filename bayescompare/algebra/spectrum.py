@@ -183,7 +183,7 @@ class Spectrum:
 
 def log_evidence(count: int, misfit: Array, complexity: Array, log_beta: Array | float) -> Array:
     """ln p(t | α, β) from n, Q, D and ln β."""
-    return (count * (log_beta - LOG_2PI) - complexity - np.exp(log_beta) * misfit) / 2
+    return count / 2 * log_beta - (count * LOG_2PI + complexity) / 2 - np.exp(log_beta) * (misfit / 2)
 
 
 def profile(count: int, misfit: Array, complexity: Array, known_noise: bool) -> tuple[Array, Array]:
