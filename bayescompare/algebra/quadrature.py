@@ -101,7 +101,8 @@ def _weigh(curves: Curves, priors: Priors, ridge: Ridge, accuracy: Accuracy) -> 
             offsets = gap * np.arange(-below, above + 1, dtype=np.float64)
             log_beta = ridge.log_beta + spread * offsets[:, None, None]
             joint = log_posterior(curves.count, ridge.misfit, ridge.complexity, priors, ridge.log_ratios, log_beta)
-            mass = np.exp(joint - peak) * (spread * gap)
+            joint += np.log(spread * gap) - peak
+            mass = np.exp(joint, out=joint)
             open_below, open_above = mass[[0, -1]].max(axis=(1, 2)) > math.exp(-accuracy.depth)
             if not (open_below or open_above):
                 break
@@ -109,7 +110,8 @@ def _weigh(curves: Curves, priors: Priors, ridge: Ridge, accuracy: Accuracy) -> 
             above = 2 * above if open_above else above
     total, axis = mass.sum(axis=(0, 2)), ridge.log_ratios[:, 0]
     evidence = peak[:, 0] + np.log(total * (axis[1] - axis[0]))
-    return Nodes(axis, ridge.log_beta, spread, offsets, np.moveaxis(mass / total[:, None], 0, -1), evidence)
+    mass *= 1 / total[:, None]
+    return Nodes(axis, ridge.log_beta, spread, offsets, np.moveaxis(mass, 0, -1), evidence)
 
 
 @np.errstate(over="ignore", under="ignore")
