@@ -193,9 +193,14 @@ def _downhill(hessian: Array, gradient: Array) -> Array:
             step = -np.linalg.solve(hessian, gradient[:, :, None])[:, :, 0]
             if np.abs(step).max() < LONGEST_STEP:
                 return step
+    return bounded_descent(hessian, gradient, LONGEST_STEP, 1e-11)
+
+
+def bounded_descent(hessian: Array, gradient: Array, longest: float, least_curvature: float) -> Array:
+    """Newton's step with every curvature taken as positive, and no longer than `longest` along any principal axis."""
     curvatures, axes = np.linalg.eigh(hessian)
     slopes = (gradient[:, None] @ axes)[:, 0]
-    lengths = slopes / np.maximum(np.maximum(np.abs(curvatures), np.abs(slopes) / LONGEST_STEP), 1e-11)
+    lengths = slopes / np.maximum(np.maximum(np.abs(curvatures), np.abs(slopes) / longest), least_curvature)
     return -(axes @ lengths[:, :, None])[:, :, 0]
 
 

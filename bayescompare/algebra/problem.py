@@ -165,7 +165,7 @@ class Problem:
 
     def leaving_out(self, rows: Indices | slice) -> LeftOut:
         if isinstance(self.solver, LevelSolver):
-            columns = Columns.at(self.design, self.solver.sums.level_places)
+            columns = Columns.at(self.design, self.solver.sums.block_starts)
             return LevelRows.of(self.solver.sums, columns, self.data.inputs.take(rows), self.data.t[rows])
         return self._leaving_out(rows, self._left[rows] if self.spectrum.interpolates else None)
 

@@ -190,18 +190,12 @@ def _arrays(problem: Problem, guide: Guide, form: Form) -> tuple[dict[str, Array
         rows = with_ties_merged(reduced_rows(solver.sums))
         others = solver.group_of_column[solver.sums.level_places[solver.sums.block_sizes[0] :]]
         arrays = {"singular": rows.singular, "projection": rows.target, "reduced": rows.others, "flat": rows.flat}
-        return arrays | {
-            "owner": np.append(others, solver.narrow_groups),
-            "repeats": rows.repeats,
-        }, solver.block_groups[0]
+        arrays |= {"owner": np.append(others, solver.narrow_groups), "repeats": rows.repeats}
+        return arrays, solver.block_groups[0]
     if form.kind == "collapsed" and isinstance(solver, CholeskySolver):
         head = solver.arrowhead
-        return {
-            "singular": head.singular,
-            "projection": head.target,
-            "owner": head.owners,
-            "reduced": head.rest,
-        }, head.largest
+        arrays = {"singular": head.singular, "projection": head.target, "owner": head.owners, "reduced": head.rest}
+        return arrays, head.largest
     spectrum = solver.spectrum
     arrays = {"singular": spectrum.singular, "projection": spectrum.projection, "owner": problem.design.group_of_column}
     if form.row_by_row:

@@ -45,15 +45,10 @@ class Columns:
         return columns if columns.block_sizes[0] >= max(MANY_LEVELS, columns.narrow_width) else None
 
     @classmethod
-    def at(cls, design: Design, places: Indices) -> "Columns":
-        """Those whose `level_places` these are, as a saved solver has them."""
-        order = {place: number for number, place in enumerate(places.tolist())}
-        sparse = [
-            (block, place)
-            for block, place in design.placed_blocks()
-            if isinstance(block, Levels) and place.start in order
-        ]
-        return cls(design, tuple(sorted(sparse, key=lambda placed: order[placed[1].start])))
+    def at(cls, design: Design, starts: list[int]) -> "Columns":
+        """With the blocks that start at those places in Φ, as a saved solver has them."""
+        placed = {place.start: (block, place) for block, place in design.placed_blocks() if isinstance(block, Levels)}
+        return cls(design, tuple(placed[start] for start in starts))
 
     @property
     def block_sizes(self) -> tuple[int, ...]:

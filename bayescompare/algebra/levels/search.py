@@ -10,6 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from bayescompare.algebra import search
+from bayescompare.algebra.ascent import bounded_descent
 from bayescompare.algebra.left_out import LeftOut
 from bayescompare.algebra.levels.interpolation import FOR_EVIDENCE
 from bayescompare.algebra.levels.solver import LevelSolver
@@ -111,10 +112,8 @@ def _climb(solver: LevelSolver, without: LeftOut | None, scale: Array, starts: A
     positions, heights, steps = starts.copy(), np.full(len(starts), -np.inf), np.zeros(starts.shape)
     widths, active = np.full(starts.shape, LEAST_DIFFERENCE), np.arange(len(starts))
     for _ in range(MOST_STEPS):
-        trial, rows = (
-            np.maximum(positions[active] + steps[active], 0),
-            None if without is None else without.take(active),
-        )
+        trial = np.maximum(positions[active] + steps[active], 0)
+        rows = None if without is None else without.take(active)
         height, gradient, hessian = _differences(solver, rows, scale, trial, widths[active])
         rounding = _rounding(solver, trial, height)
         curvature = np.maximum(np.abs(hessian.diagonal(axis1=1, axis2=2)), 1e-300)
@@ -164,7 +163,5 @@ def _newton_step(positions: Array, gradient: Array, hessian: Array) -> Array:
     bound = (gradient <= 0) & (positions * np.abs(hessian.diagonal(axis1=1, axis2=2)) <= -gradient)
     bound &= positions <= LONGEST_STEP
     free = ~bound
-    curvatures, axes = np.linalg.eigh(np.where(free[:, :, None] & free[:, None, :], -hessian, np.eye(free.shape[1])))
-    slopes = np.einsum("sg,sgk->sk", gradient * free, axes)
-    lengths = slopes / np.maximum(np.maximum(np.abs(curvatures), np.abs(slopes) / LONGEST_STEP), 1e-12)
-    return np.where(bound, -positions, np.einsum("sgk,sk->sg", axes, lengths))
+    joint = np.where(free[:, :, None] & free[:, None, :], -hessian, np.eye(free.shape[1]))
+    return np.where(bound, -positions, bounded_descent(joint, -gradient * free, LONGEST_STEP, 1e-12))

@@ -56,7 +56,7 @@ class LevelSolver:
     @cached_property
     def block_groups(self) -> Indices:
         """The group of each block of levels."""
-        return self.group_of_column[[self.sums.level_places[block.start] for block in self.sums.blocks]]
+        return self.group_of_column[self.sums.block_starts]
 
     @cached_property
     def sparse_groups(self) -> Indices:

@@ -83,6 +83,11 @@ class LevelSums:
         """Of Z's columns."""
         return [slice(*ends) for ends in pairwise(accumulate(self.block_sizes, initial=0))]
 
+    @property
+    def block_starts(self) -> list[int]:
+        """Where each block starts in Φ."""
+        return [int(self.level_places[block.start]) for block in self.blocks]
+
     @cached_property
     def narrow_places(self) -> Indices:
         return np.delete(np.arange(self.width), self.level_places)
